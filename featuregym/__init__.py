@@ -1,0 +1,47 @@
+"""Find the few columns of a labelled table that matter, and show why.
+
+Importing the package registers its Gymnasium environments. Every other name loads on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+if TYPE_CHECKING:
+    from featuregym.agents import solve
+    from featuregym.clustering import f_measure, score_metrics
+    from featuregym.data import load_dataset, make_cube, read_table
+    from featuregym.selection.redml import EDML, REDML
+
+__version__ = "0.1.0"
+__all__ = ["EDML", "REDML", "f_measure", "load_dataset", "make_cube", "read_table", "score_metrics", "solve"]
+
+_MODULES = {
+    "EDML": "selection.redml",
+    "REDML": "selection.redml",
+    "f_measure": "clustering",
+    "load_dataset": "data",
+    "make_cube": "data",
+    "read_table": "data",
+    "score_metrics": "clustering",
+    "solve": "agents",
+}
+_ENVIRONMENTS = {
+    "ElementInsertion-v0": "element_insertion:ElementInsertionEnv",
+}
+
+for _name, _entry_point in _ENVIRONMENTS.items():
+    if f"featuregym/{_name}" not in gymnasium.registry:
+        gymnasium.register(f"featuregym/{_name}", entry_point=f"featuregym.envs.{_entry_point}")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'featuregym' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"featuregym.{_MODULES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,107 @@
+"""Run any agent on any of the environments."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pandas as pd
+
+from featuregym._monitor import Monitor, monitoring
+from featuregym._names import check_count, look_up
+from featuregym.agents.baselines import BeamSearch, ExhaustiveSearch, RandomSearch
+from featuregym.agents.interface import Agent, task_of
+from featuregym.agents.policy import PolicyPlayer
+from featuregym.agents.tabular import TabularAgent
+from featuregym.data.sampling import Seed, make_rng
+from featuregym.envs.budget import Budget, SearchOver
+from featuregym.envs.front import front_frame
+
+DEFAULT_AGENT = "beam"
+DEFAULT_EVALUATIONS = 200
+
+AGENTS: dict[str, Callable[[], Agent]] = {
+    "tabular": TabularAgent,
+    "random": RandomSearch,
+    "greedy": partial(BeamSearch, width=1),
+    "beam": BeamSearch,
+    "exhaustive": ExhaustiveSearch,
+}
+
+
+def make_agent(agent: Any) -> Agent:
+    """Return the agent for a name, an object with `search`, or a model with `predict`."""
+    if isinstance(agent, str):
+        return look_up("agent", agent, AGENTS)()
+    if not isinstance(agent, type):
+        if isinstance(agent, Agent):
+            return agent
+        if hasattr(agent, "predict"):
+            return PolicyPlayer(agent)
+    raise TypeError(f"An agent is a name, or an object with search(env, rng) or predict(observation); got {agent!r}.")
+
+
+def run_agent(
+    env: gymnasium.Env[Any, Any],
+    agent: Agent,
+    max_evaluations: int | None,
+    rng: np.random.Generator,
+    monitor: Monitor,
+    default: int = DEFAULT_EVALUATIONS,
+) -> None:
+    """Let `agent` search. With no budget given, it gets its own `evaluations_needed`, or else `default`."""
+    task = task_of(env)
+    if max_evaluations is None:
+        max_evaluations = agent.evaluations_needed(task) if hasattr(agent, "evaluations_needed") else default
+    task.budget = Budget(check_count("max_evaluations", max_evaluations), monitor)
+    try:
+        with suppress(SearchOver):
+            agent.search(env, rng)
+        monitor.advance(task.budget.left / task.budget.total)
+    finally:
+        task.budget = None
+
+
+def solve(
+    env: gymnasium.Env[Any, Any],
+    agent: Any = DEFAULT_AGENT,
+    max_evaluations: int | None = None,
+    random_state: Seed = None,
+    *,
+    max_time: float | None = None,
+    verbose: bool = False,
+) -> pd.DataFrame:
+    """Let an agent search an environment, and return the environment's front.
+
+    Parameters
+    ----------
+    env : gymnasium.Env
+        Any featuregym environment, wrapped or not.
+    agent : str or object
+        A name in `AGENTS`, an object with ``search(env, rng)``, or a Stable-Baselines3 model.
+    max_evaluations : int, optional
+        Never exceeded. By default `greedy`, `beam` and `exhaustive` run to their end, `tabular` gets 40
+        for each step of an episode, and others get 200. The search also stops when the agent finds nothing new to try.
+    random_state : int, optional
+    max_time : float, optional
+        Seconds.
+    verbose : bool
+        Draw a progress bar.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The best set known of each size: `n_features`, `features`, `weights` and `score`. The scores
+        are those that the search maximised, on rows that it saw.
+
+    Examples
+    --------
+    >>> env = gymnasium.make("featuregym/ElementInsertion-v0", max_features=2)
+    >>> solve(env, "greedy").features[0]
+    ('flavanoids',)
+    """
+    with monitoring("Searching", verbose, max_time) as monitor:
+        run_agent(env, make_agent(agent), max_evaluations, make_rng(random_state), monitor)
+    return front_frame(task_of(env).front.best(), task_of(env).feature_names)

@@ -1,0 +1,66 @@
+"""Results as terminal tables. Users' text is never read as markup or as escape codes."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from featuregym._names import printable
+from featuregym.selection.metric_study import MetricStudy
+from featuregym.selection.study import Study
+
+_WIDTH_IN_A_FILE = 120
+
+
+def show(*parts: Table | str) -> None:
+    """Print tables and sentences to standard output."""
+    console = Console()
+    if not console.is_terminal:
+        console.width = _WIDTH_IN_A_FILE
+    for part in parts:
+        if isinstance(part, str):
+            console.print(Text(printable(part)), soft_wrap=True)
+        else:
+            console.print(part)
+            console.print()
+
+
+def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    """Return a table whose numbers have three decimals."""
+    result = Table(title=Text(title), title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, show_edge=False)
+    result.min_width = len(title)
+    for column in columns:
+        result.add_column(Text(column), overflow="fold")
+    for row in rows:
+        cells = ("" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row)
+        result.add_row(*(Text(printable(cell)) for cell in cells))
+    return result
+
+
+def comparisons(study: Study) -> Table:
+    """Return each method's scores."""
+    with_f = any(comparison.f_measure is not None for comparison in study.comparisons.values())
+    columns = ["", "Features", f"{study.measure}, rows seen", *["Plain F, rows seen"] * with_f]
+    rows = [
+        (method, each.n_features, each.score, *[each.f_measure] * with_f, study.held_out_score(method))
+        for method, each in study.comparisons.items()
+    ]
+    return table("Beside the baselines", [*columns, f"{study.measure}, held out"], rows)
+
+
+def show_metric_study(study: MetricStudy) -> None:
+    """Print the front, the baselines and the verdict."""
+    rows = [
+        (
+            "*" if size == len(study.features) else "",
+            size,
+            score,
+            ", ".join(f"{name} ({weight:.2g})" for name, weight in zip(features, weights, strict=True)),
+        )
+        for size, features, weights, score in study.model.front_.itertuples(index=False)
+    ]
+    title = "The best set of each size, on rows that the search saw (* chosen)"
+    front = table(title, ["", "Size", study.measure, "Features (weights)"], rows)
+    show(front, comparisons(study), f"Selected: {', '.join(map(str, study.features))}", study.verdict())

@@ -1,0 +1,57 @@
+"""What surrounds every command: errors as messages, a progress bar, and Ctrl-C."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from featuregym._monitor import Monitor, monitoring
+from featuregym._names import printable
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def notice(text: str) -> None:
+    """Write to standard error."""
+    print("\n".join(printable(line) for line in text.split("\n")), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def errors_as_messages() -> Iterator[None]:
+    """Turn bad input into a message and exit status 2."""
+    try:
+        yield
+    except (ValueError, OSError, ImportError) as error:
+        notice(f"Error: {error}")
+        raise typer.Exit(BAD_INPUT) from None
+
+
+@contextmanager
+def working(title: str) -> Iterator[Monitor]:
+    """Draw a progress bar. The first Ctrl-C asks the job to wrap up; a second one ends the process."""
+    from numba.core import event
+
+    class CompileNotice(event.Listener):
+        given = False
+
+        def on_start(self, _: object) -> None:
+            if not self.given:
+                self.given = True
+                notice("Compiling the kernels for this processor; later runs skip this.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    def wrap_up(*_: object) -> None:
+        monitor.stop.set()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with monitoring(title, verbose=True) as monitor, event.install_listener("numba:compile", CompileNotice()):
+        previous = signal.signal(signal.SIGINT, wrap_up)
+        try:
+            yield monitor
+        finally:
+            signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,52 @@
+"""How every estimator takes a table in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from featuregym.data.schema import as_cells
+from featuregym.data.table import Table
+
+
+class TableEstimator(BaseEstimator):
+    """A scikit-learn estimator whose input may hold text and missing cells.
+
+    Attributes
+    ----------
+    schema_ : Schema
+        The columns seen in `fit`.
+    """
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    def _training_table(self, X: Any, y: Any, needs_labels: bool = True) -> Table:
+        cells = as_cells(X)
+        table = Table.labelled(cells, y) if needs_labels else Table.unlabelled(cells)
+        validate_data(self, cells, skip_check_array=True)
+        self.schema_ = table.schema
+        return table
+
+    def _values(self, X: Any, features: Sequence[int] | None = None) -> np.ndarray:
+        """Check new rows against the training columns, and read only `features`."""
+        cells = validate_data(self, as_cells(X), skip_check_array=True, reset=False)
+        return self.schema_.values(cells, features)
+
+    def _input_names(self, input_features: Any = None) -> list[str]:
+        """Return the names of the input columns, as `get_feature_names_out` must check them."""
+        check_is_fitted(self)
+        if input_features is None:
+            return self.schema_.text_names()
+        names = [str(name) for name in input_features]
+        if hasattr(self, "feature_names_in_") and names != list(self.feature_names_in_):
+            raise ValueError("input_features is not equal to feature_names_in_.")
+        if len(names) != self.n_features_in_:
+            raise ValueError(f"input_features should have length equal to {self.n_features_in_}, got {len(names)}.")
+        return names

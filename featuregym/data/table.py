@@ -1,0 +1,85 @@
+"""A checked table: what every search and learner starts from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from featuregym.data.labels import encode_labels
+from featuregym.data.sampling import stratified_sample
+from featuregym.data.schema import Schema, as_cells
+
+
+@dataclass(frozen=True)
+class Table:
+    """Feature values as `Schema.values` gives them, and each row's class number."""
+
+    schema: Schema
+    values: np.ndarray
+    labels: np.ndarray
+    classes: np.ndarray
+
+    @classmethod
+    def unlabelled(cls, X: Any) -> "Table":
+        """Check `X`, and put all its rows in one class."""
+        X = as_cells(X)
+        schema = Schema.infer(X)
+        return cls(schema, schema.values(X), np.zeros(len(X), np.int32), np.zeros(1, np.int64))
+
+    @classmethod
+    def labelled(cls, X: Any, y: Any) -> "Table":
+        """Check `X` and `y`."""
+        table = cls.unlabelled(X)
+        labels, classes = encode_labels(y, table.n_rows)
+        return replace(table, labels=labels, classes=classes)
+
+    @property
+    def n_rows(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def n_features(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @cached_property
+    def extremes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest value of each column; zero for an empty one."""
+        low, high = np.fmin.reduce(self.values, axis=0), np.fmax.reduce(self.values, axis=0)
+        return np.nan_to_num(low).astype(float), np.nan_to_num(high).astype(float)
+
+    @property
+    def usable(self) -> np.ndarray:
+        """Whether each column has two different values."""
+        return self.extremes[0] < self.extremes[1]
+
+    def check_usable(self) -> None:
+        """Refuse a table in which no column varies."""
+        if not self.usable.any():
+            rows = "1 sample" if self.n_rows == 1 else f"{self.n_rows:,} rows"
+            raise ValueError(f"The table has no usable column: each is constant or empty in its {rows}.")
+
+    def check_distinct_rows(self) -> None:
+        """Refuse a table that k-means cannot cut into as many clusters as it has classes."""
+        distinct: set[bytes] = set()
+        for start in range(0, self.n_rows, 256):
+            block = np.nan_to_num(self.values[start : start + 256], nan=np.inf) + 0.0
+            distinct.update(map(bytes, block))
+            if len(distinct) >= self.n_classes:
+                return
+        raise ValueError(
+            f"The table has fewer distinct rows ({len(distinct)}) than classes ({self.n_classes}), "
+            "so no clustering can match the label."
+        )
+
+    def rows(self, rows: np.ndarray) -> "Table":
+        """Return the table of the given rows."""
+        return replace(self, values=self.values[rows], labels=self.labels[rows])
+
+    def sample(self, size: int, rng: np.random.Generator, least: int = 5) -> "Table":
+        """Return a stratified sample of about `size` rows, or the table itself if it is no longer."""
+        return self if self.n_rows <= size else self.rows(stratified_sample(self.labels, size, rng, least))

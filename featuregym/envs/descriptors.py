@@ -1,0 +1,189 @@
+"""Numbers about each feature that mean the same on any table. None of them calls the task's scorer."""
+
+import numpy as np
+from numba import njit
+
+from featuregym.clustering.information import Entropies
+from featuregym.clustering.lanes import WIDTH, load, splat, store, total, where_less
+from featuregym.clustering.objectives import OBJECTIVES, count
+from featuregym.clustering.scoring import Scorer
+from featuregym.data.binning import bin_by_rank
+from featuregym.data.encoding import Encoder
+from featuregym.data.table import Table
+from featuregym.envs.cache import BoundedCache
+from featuregym.envs.front import Features
+
+DESCRIPTORS = (
+    "relevance",
+    "partial_relevance",
+    "redundancy",
+    "nuisance",
+    "separation",
+    "information",
+    "joint_information",
+    "tails",
+)
+_CACHED_CELLS = 4_000_000
+_TINY = 1e-4
+
+
+class Describer:
+    """Describes every feature of one table, given those that are inserted.
+
+    Each descriptor lies in [0, 1]:
+
+    relevance
+        The share of its variance that lies between classes (the correlation ratio).
+    partial_relevance
+        The same share, of what a regression on the inserted features leaves unexplained.
+    redundancy
+        The share of its variance that this regression explains.
+    nuisance
+        The share of its within-class variance that the inserted features explain: structure that
+        they have in common and that is not the label.
+    separation
+        The adjusted Rand index of giving each row to the nearest class mean, once it is inserted too.
+    information
+        Its binned mutual information with the label, as a share of the label's entropy.
+    joint_information
+        The same given one inserted feature, averaged over those.
+    tails
+        One less the inverse of its kurtosis: 0 for two equal spikes, 2/3 for a bell, near 1 with outliers.
+    """
+
+    def __init__(self, sample: Table, encoder: Encoder, rows: Scorer) -> None:
+        self.encoder, self.rows, self.n_rows = encoder, rows, sample.n_rows
+        columns, k = rows.columns[:, : self.n_rows], len(rows.class_sizes)
+        self.shares = rows.class_sizes / self.n_rows
+        sums = np.zeros((k, len(columns)))
+        for label in range(k):
+            sums[label] = columns[:, rows.labels == label].sum(axis=1, dtype=np.float64)
+        self.means = np.ascontiguousarray((sums / np.maximum(rows.class_sizes, 1)[:, None]).T)
+        squares = columns * columns
+        self.variance = squares.mean(axis=1, dtype=np.float64)
+        self.within = self.variance - (self.means**2 * self.shares).sum(axis=1)
+        fourth = self._by_feature((squares * squares).mean(axis=1, dtype=np.float64))
+        self.tails = 1 - self._by_feature(self.variance**2) / np.maximum(fourth, _TINY)
+        self.relevance = self._share_lost(self.within, self.variance)
+
+        n_bins = int(np.clip((self.n_rows / k / 4) ** 0.4, 3, 8))
+        self.entropies = Entropies(bin_by_rank(sample, n_bins))
+        self.label_entropy = max(-sum(p * np.log(p) for p in self.shares if p), _TINY)
+        with_label = self.entropies.corrected(rows.labels) - (k - 1) / (2 * self.n_rows)
+        self.information = 1 - (with_label - self.entropies.corrected()) / self.label_entropy
+        self._products: BoundedCache[int, np.ndarray] = BoundedCache(_CACHED_CELLS // (2 * len(columns)))
+        self._conditional: BoundedCache[int, np.ndarray] = BoundedCache(_CACHED_CELLS // len(columns))
+
+    def __call__(self, inserted: Features) -> np.ndarray:
+        """Return an array of shape (n_features, len(DESCRIPTORS))."""
+        coordinates, _ = self.encoder.coordinates(inserted)
+        left = np.array([self.variance, self.within])
+        if inserted:
+            products = np.stack([self._covariances(c) for c in coordinates.tolist()], axis=1)
+            _sweep(products, coordinates, left)
+        joint = sum(self._given(j) for j in inserted) / len(inserted) if inserted else self.information
+        described = [
+            self.relevance,
+            self._share_lost(left[1], left[0]),
+            self._share_lost(left[0], self.variance),
+            self._share_lost(left[1], self.within),
+            self._separation(inserted, coordinates),
+            self.information,
+            joint,
+            self.tails,
+        ]
+        return np.array(described, np.float32).clip(0, 1).T.copy()
+
+    def _by_feature(self, amounts: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(amounts, self.encoder.starts[:-1])
+
+    def _share_lost(self, part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        return self._by_feature(whole - part) / (self._by_feature(whole) + _TINY)
+
+    def _covariances(self, coordinate: int) -> np.ndarray:
+        """Return one coordinate's total and within-class covariance with every other."""
+        if coordinate not in self._products:
+            overall = _dot_all(self.rows.columns, coordinate) / self.n_rows
+            between = np.einsum("jc,c->j", self.means, self.means[coordinate] * self.shares)
+            self._products.store(coordinate, np.array([overall, overall - between]))
+        return self._products[coordinate]
+
+    def _given(self, feature: int) -> np.ndarray:
+        """Return every feature's information about the label, given one feature."""
+        if feature not in self._conditional:
+            levels = self.entropies.levels[feature].astype(np.int64)
+            with_label = levels * len(self.shares) + self.rows.labels
+            doubt = self.entropies.corrected(with_label) - self.entropies.corrected(levels)
+            self._conditional.store(feature, (doubt[feature] - doubt) / self.label_entropy)
+        return self._conditional[feature]
+
+    def _separation(self, inserted: Features, coordinates: np.ndarray) -> np.ndarray:
+        rows, starts = self.rows, self.encoder.starts
+        stops = starts[1:].copy()
+        stops[list(inserted)] = starts[list(inserted)]  # These add nothing more.
+        step = max(1, _CACHED_CELLS // max(len(self.shares) ** 2, self.n_rows))
+        scores = []
+        for first in range(0, len(stops), step):
+            part = slice(first, first + step)
+            nearest = _nearest_means(rows.columns, self.means, coordinates, starts[:-1][part], stops[part])
+            scores.append(OBJECTIVES["ari"](count(rows.labels, rows.class_sizes, nearest)))
+        return np.concatenate(scores)
+
+
+@njit(cache=True, nogil=True)
+def _dot_all(columns: np.ndarray, one: int) -> np.ndarray:
+    n_blocks = columns.shape[1] // WIDTH
+    products = np.empty(len(columns))
+    for j in range(len(columns)):
+        product = splat(0)
+        for block in range(n_blocks):
+            product = product + load(columns, j * n_blocks + block) * load(columns, one * n_blocks + block)
+        products[j] = total(product)
+    return products
+
+
+@njit(cache=True, nogil=True)
+def _sweep(products: np.ndarray, coordinates: np.ndarray, left: np.ndarray) -> None:
+    """Take from each variance in `left` what a regression on `coordinates` explains (Gaussian elimination)."""
+    for kind in range(len(left)):
+        rows = products[kind]
+        for i in range(len(coordinates)):
+            pivot = rows[i, coordinates[i]]
+            if pivot > _TINY:
+                for j in range(rows.shape[1]):
+                    left[kind, j] = max(left[kind, j] - rows[i, j] ** 2 / pivot, 0.0)
+                for later in range(i + 1, len(coordinates)):
+                    slope = rows[later, coordinates[i]] / pivot
+                    for j in range(rows.shape[1]):
+                        rows[later, j] -= slope * rows[i, j]
+
+
+@njit(cache=True, nogil=True)
+def _nearest_means(
+    columns: np.ndarray, means: np.ndarray, inserted: np.ndarray, starts: np.ndarray, stops: np.ndarray
+) -> np.ndarray:
+    """Return each row's nearest class mean, on the `inserted` coordinates plus each range of others."""
+    n_blocks, k = columns.shape[1] // WIDTH, means.shape[1]
+    nearest = np.empty((len(starts), columns.shape[1]), np.int32)
+    shared, winners = np.empty(k * WIDTH, np.float32), np.empty(WIDTH, np.float32)
+    for block in range(n_blocks):
+        for c in range(k):
+            distance = splat(0)
+            for i in inserted:
+                gap = load(columns, i * n_blocks + block) - splat(means[i, c])
+                distance = distance + gap * gap
+            store(shared, c, distance)
+        for j in range(len(starts)):
+            least, winner = splat(3e38), splat(0)
+            for c in range(k):
+                distance = load(shared, c)
+                for i in range(starts[j], stops[j]):
+                    gap = load(columns, i * n_blocks + block) - splat(means[i, c])
+                    distance = distance + gap * gap
+                winner = where_less(distance, least, splat(c), winner)
+                least = where_less(distance, least, distance, least)
+            store(winners, 0, winner)
+            target = nearest[j, block * WIDTH : (block + 1) * WIDTH]
+            for lane in range(WIDTH):
+                target[lane] = np.int32(winners[lane])
+    return nearest

@@ -1,0 +1,118 @@
+"""R-EDML's MDP."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from featuregym._names import check_count
+from featuregym._threads import count_threads
+from featuregym.clustering.objectives import trivial_score
+from featuregym.data.table import Table
+from featuregym.envs.base import Observation, SelectionEnv, View
+from featuregym.envs.descriptors import Describer
+from featuregym.envs.front import Entry, Features
+from featuregym.evolution.metrics import MetricScorer, first_generation
+
+POPULATION_SIZE = 8
+WARM_UP_GENERATIONS = 3
+
+
+class ElementInsertionEnv(SelectionEnv):
+    """Insert a feature's diagonal element into every metric matrix of a population.
+
+    The score of a state is the best agreement with the classes that k-means reaches under any of the
+    matrices, with every other element at zero. See `SelectionEnv` for the episode and other arguments.
+
+    Parameters
+    ----------
+    population : array-like of shape (n_matrices, n_features), optional
+        Diagonals over z-scored features. By default, eight from a short run of jDE.
+    objective : {"f_measure", "ari", "nmi"}
+    n_init : int, default 10
+        k-means restarts.
+    n_jobs : int, optional
+        Threads.
+
+    Notes
+    -----
+    Observations
+        Also ``metrics``: the diagonals one after another, each divided by its largest element, with
+        zero for what is not inserted.
+
+    Examples
+    --------
+    >>> import gymnasium
+    >>> env = gymnasium.make("featuregym:featuregym/ElementInsertion-v0", dataset="wine")
+    >>> observation, info = env.reset(seed=0)
+    >>> observation, reward, terminated, truncated, info = env.step(6)
+    >>> round(info["score"], 2)
+    0.66
+    """
+
+    def __init__(
+        self,
+        dataset: str | None = None,
+        X: Any = None,
+        y: Any = None,
+        *,
+        population: Any = None,
+        objective: str = "f_measure",
+        n_init: int = 10,
+        n_jobs: int | None = None,
+        **episode: Any,
+    ) -> None:
+        self.objective, self._given_population = objective, population
+        self._n_init, self._n_threads = check_count("n_init", n_init), count_threads(n_jobs)
+        super().__init__(dataset, X, y, **episode)
+        self._declare_metrics()
+
+    def set_population(self, diagonals: Any) -> None:
+        """Replace the matrices. This clears the cache and keeps the front; call `reset` next."""
+        self._adopt(diagonals)
+        self._scores.clear()
+        self._declare_metrics()
+
+    def _adopt(self, diagonals: Any) -> None:
+        population, n = np.array(diagonals, np.float64, ndmin=2), self.sample.n_features
+        if population.ndim != 2 or population.shape[1] != n or not len(population):
+            raise ValueError(f"population must have the shape (n_matrices, {n}), got {population.shape}.")
+        if not (np.isfinite(population) & (population >= 0)).all():
+            raise ValueError("population must be finite and not negative.")
+        self.population = population
+        relative = population / np.maximum(population.max(axis=1, keepdims=True), np.finfo(float).tiny)
+        self._scales, self._shown = np.sqrt(relative), relative.astype(np.float32)
+
+    def _declare_metrics(self) -> None:
+        assert isinstance(self.observation_space, spaces.Dict)
+        known = self.observation_space.spaces.get("metrics")
+        if known is None or known.shape != (self.population.size,):
+            self.observation_space["metrics"] = spaces.Box(0, 1, (self.population.size,), np.float32)
+
+    def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Table:
+        table = X if isinstance(X, Table) else Table.labelled(X, y)
+        self.scorer = MetricScorer(table, self.objective, self._n_init, rng, self._n_threads)
+        self.sample = self.scorer.sample
+        self.trivial_score = trivial_score(self.scorer.rows.class_sizes, self.objective)
+        population = self._given_population
+        if population is None:
+            jde = first_generation(POPULATION_SIZE, table.n_features, rng)
+            for _ in range(WARM_UP_GENERATIONS):
+                self.scorer.evolve(jde, np.flatnonzero(table.usable))
+            population = jde.genes**2
+        self._adopt(population)
+        return table
+
+    def _measure(self, features: Features) -> Entry:
+        columns = list(features)
+        scores = self.scorer.score(features, self._scales[:, columns])
+        best = scores.argmax()
+        return Entry(features, self.population[best, columns], float(scores[best]))
+
+    def _make_describer(self) -> Describer:
+        return Describer(self.sample, self.scorer.encoder, self.scorer.rows)
+
+    def _observe(self, view: View) -> Observation:
+        observation = super()._observe(view)
+        observation["metrics"] = (self._shown * view.inserted).ravel()
+        return observation

@@ -1,0 +1,1 @@
+"""jDE, and the metric matrices that it evolves."""

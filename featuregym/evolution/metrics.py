@@ -1,0 +1,87 @@
+"""Diagonal metric matrices: how jDE breeds them, and how a table scores them.
+
+A gene is the factor by which a feature is stretched, so a diagonal element is its square. No gene
+reaches zero: a feature that every matrix had dropped could never come back.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from featuregym.clustering.scoring import Clusterings, Scorer
+from featuregym.data.encoding import Encoder
+from featuregym.data.sampling import draw_seed
+from featuregym.data.table import Table
+from featuregym.evolution.jde import JDE
+
+GENE_BOUNDS = (0.03, 1.0)
+SEARCH_ROWS = 2000
+ROWS_PER_CLASS = 20
+
+
+def first_generation(size: int, n_features: int, rng: np.random.Generator) -> JDE:
+    """Return random matrices, led by the identity."""
+    genes = rng.uniform(0.2, 1.0, (size, n_features))
+    genes[0] = 1.0
+    return JDE(genes, GENE_BOUNDS, rng)
+
+
+def search_sample(table: Table, rng: np.random.Generator) -> Table:
+    """Return the rows that a search looks at."""
+    return table.sample(max(SEARCH_ROWS, ROWS_PER_CLASS * table.n_classes), rng)
+
+
+class MetricScorer:
+    """Scores metrics on a sample of a table, always with the same k-means seed unless given others.
+
+    Attributes
+    ----------
+    n_scored : int
+        How many matrices it has scored.
+    """
+
+    def __init__(self, table: Table, objective: str, n_init: int, rng: np.random.Generator, n_threads: int = 1) -> None:
+        table.check_usable()
+        table.check_distinct_rows()
+        self.encoder = Encoder.fit(table)
+        self.sample = search_sample(table, rng)
+        points = self.encoder.encode(self.sample.values, np.arange(table.n_features))
+        self.rows = Scorer(points, self.sample.labels, objective, n_threads)
+        self.objective, self.n_init, self.seed = objective, n_init, draw_seed(rng)
+        self.n_scored = 0
+
+    def cluster(
+        self, features: Sequence[int] | np.ndarray, scales: np.ndarray, seeds: int | np.ndarray, n_init: int
+    ) -> Clusterings:
+        """Run k-means once for each row of `scales`, whose columns line up with `features`."""
+        coordinates, owners = self.encoder.coordinates(features)
+        self.n_scored += len(scales)
+        return self.rows.cluster(coordinates, scales[:, owners], seeds, n_init)
+
+    def score(self, features: Sequence[int] | np.ndarray, scales: np.ndarray) -> np.ndarray:
+        """Return the objective for each row of `scales`."""
+        if len(features) == 1 and scales.all():  # Stretching the only feature changes nothing.
+            return self.cluster(features, np.ones((1, 1)), self.seed, self.n_init).scores.repeat(len(scales))
+        return self.cluster(features, scales, self.seed, self.n_init).scores
+
+    def expect(
+        self, features: Sequence[int] | np.ndarray, scales: np.ndarray, seed: int, n_restarts: int
+    ) -> np.ndarray:
+        """Return what each row of `scales` can be relied on to score, with a seed that nobody has tried.
+
+        Of `n_restarts` single runs, each counts by its chance of being the tightest of `n_init` drawn from
+        them, so a good clustering that k-means seldom finds is marked down. The result is at most the
+        score of the tightest run, which is the one that a patient k-means would return.
+        """
+        coordinates, owners = self.encoder.coordinates(features)
+        self.n_scored += len(scales)
+        seeds = np.tile(seed + np.arange(n_restarts), len(scales))
+        runs = self.rows.cluster(coordinates, scales[:, owners].repeat(n_restarts, axis=0), seeds, 1)
+        order = runs.inertias.reshape(-1, n_restarts).argsort(axis=1, kind="stable")
+        scores = runs.scores.reshape(-1, n_restarts)[np.arange(len(scales))[:, None], order]
+        beaten = (np.arange(n_restarts, -1, -1) / n_restarts) ** self.n_init
+        return np.minimum((scores * (beaten[:-1] - beaten[1:])).sum(axis=1), scores[:, 0])
+
+    def evolve(self, jde: JDE, features: Sequence[int] | np.ndarray) -> None:
+        """Breed one generation of dense matrices, masking all but `features` while they are scored."""
+        jde.step(lambda genes: self.score(features, genes[:, list(features)]))

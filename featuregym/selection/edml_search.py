@@ -1,0 +1,79 @@
+"""EDML: jDE evolves the metric with no agent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featuregym._monitor import Monitor
+from featuregym._names import check_count
+from featuregym._threads import count_threads
+from featuregym.data.table import Table
+from featuregym.envs.base import DEFAULT_MAX_FEATURES, check_keep
+from featuregym.envs.front import Entry
+from featuregym.evolution.jde import MIN_POPULATION
+from featuregym.evolution.metrics import MetricScorer, first_generation
+from featuregym.selection.finalists import FINALISTS_PER_SET, fit_model, most_reliable
+from featuregym.selection.metric_model import Generation, Outcome
+
+
+@dataclass(frozen=True)
+class EDMLSettings:
+    """The parameters of `EDML` that shape its search."""
+
+    max_features: int | None = None
+    objective: str = "ari"
+    keep: Any = None
+    population_size: int = 20
+    n_generations: int = 30
+    n_init: int = 10
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("population_size", self.population_size, MIN_POPULATION)
+        check_count("n_generations", self.n_generations, 0)
+        check_count("n_init", self.n_init)
+        if self.max_features is not None:
+            check_count("max_features", self.max_features)
+
+
+def run_edml(table: Table, settings: EDMLSettings, rng: np.random.Generator, monitor: Monitor) -> Outcome:
+    """Evolve dense matrices. With no generations, the result is the identity: plain k-means."""
+    scorer = MetricScorer(table, settings.objective, settings.n_init, rng, count_threads(settings.n_jobs))
+    keep = table.schema.positions(settings.keep)
+    features = np.union1d(np.flatnonzero(table.usable), keep).astype(np.int64)
+    size = min(settings.max_features or len(features), len(features))
+    check_keep(keep, size)
+    kept = np.isin(features, keep)
+
+    def heaviest(genes: np.ndarray, n: int) -> np.ndarray:
+        """Mask all but the `n` largest elements, counting the kept ones first."""
+        if n == len(features):
+            return genes
+        return genes * (np.argsort(-(genes + kept), kind="stable").argsort() < n)
+
+    def as_entry(genes: np.ndarray, n: int) -> Entry:
+        masked = heaviest(genes, n)
+        return Entry(tuple(features[masked > 0].tolist()), masked[masked > 0] ** 2, np.nan)
+
+    jde, history = first_generation(settings.population_size, len(features), rng), []
+    for generation in range(settings.n_generations):
+        if monitor.expired:
+            break
+        jde.step(lambda genes: scorer.score(features, heaviest(genes, size)))
+        weights = np.zeros(table.n_features)
+        weights[features] = jde.best**2
+        names = tuple(table.schema.names[j] for j in as_entry(jde.best, size).features)
+        history.append(Generation(generation, "edml", scorer.n_scored, jde.scores.max(), names, weights))
+        monitor.advance(1 / settings.n_generations)
+
+    leaders = np.argsort(-jde.scores, kind="stable")[: 0 if monitor.expired else 2 * FINALISTS_PER_SET]
+    best = most_reliable(
+        [as_entry(genes, size) for genes in jde.genes[leaders]] or [as_entry(jde.best, size)], scorer, rng
+    )
+    genes = np.zeros(len(features))
+    genes[np.searchsorted(features, best.features)] = np.sqrt(best.weights)
+    smaller = range(max(len(keep), 1), min(size, DEFAULT_MAX_FEATURES + 1)) if history else []
+    front = [fit_model(as_entry(genes, n), table, scorer, rng) for n in [*smaller, size]]
+    return Outcome(front, len(front) - 1, pd.DataFrame(history, columns=Generation._fields), scorer.n_scored)

@@ -1,0 +1,97 @@
+"""From the sets that a search liked to models that can be trusted: tune, re-score, and fit.
+
+A search overfits its k-means seed, so nothing that it measured is reported.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from featuregym._monitor import Monitor
+from featuregym.clustering.scoring import Scorer
+from featuregym.data.sampling import draw_seed
+from featuregym.data.table import Table
+from featuregym.envs.front import Entry, Features
+from featuregym.evolution.jde import JDE
+from featuregym.evolution.metrics import GENE_BOUNDS, MetricScorer
+from featuregym.selection.metric_model import MetricModel
+
+# Successive halving: how many sets stay in each round, and how many generations each then gets.
+TUNING_ROUNDS = ((6, 2), (3, 4), (2, 8))
+TUNING_POPULATION = 8
+FINALISTS_PER_SET = 3
+FRESH_RESTARTS = 60
+FINAL_RESTARTS = 30
+
+
+def tune(rivals: list[Entry], scorer: MetricScorer, rng: np.random.Generator, monitor: Monitor) -> list[Entry]:
+    """Let jDE tune the weights of rival sets of one size, and return the most promising matrices."""
+    if len(rivals[0].features) == 1 or monitor.expired:
+        return rivals[:FINALISTS_PER_SET]
+    runs = [(rival.features, _population_around(rival.weights, rng)) for rival in rivals]
+    seed = draw_seed(rng)
+    for n_kept, n_generations in TUNING_ROUNDS:
+        del runs[n_kept:]
+        for features, jde in runs:
+            for _ in range(n_generations):
+                if not monitor.expired:
+                    jde.step(partial(scorer.expect, features, seed=seed, n_restarts=scorer.n_init))
+        runs.sort(key=lambda run: -run[1].scores.max(initial=-np.inf))
+    return [entry for features, jde in runs for entry in _fittest(features, jde)] or rivals[:1]
+
+
+def _fittest(features: Features, jde: JDE) -> list[Entry]:
+    """Return the best few individuals of a population whose genes line up with `features`."""
+    order = np.argsort(-jde.scores, kind="stable")[:FINALISTS_PER_SET]
+    return [Entry(features, jde.genes[i] ** 2, float(jde.scores[i])) for i in order]
+
+
+def without_each(entry: Entry, keep: Features, scorer: MetricScorer) -> list[Entry]:
+    """Score a matrix with each of its elements removed in turn, apart from those in `keep`."""
+    features = np.array(entry.features)
+    stays = ~np.eye(len(features), dtype=bool)[~np.isin(features, keep)]
+    scores = scorer.score(features, _scales(entry) * stays)
+    return [
+        Entry(tuple(features[flags].tolist()), entry.weights[flags], float(score))
+        for flags, score in zip(stays, scores, strict=True)
+    ]
+
+
+def most_reliable(finalists: list[Entry], scorer: MetricScorer, rng: np.random.Generator) -> Entry:
+    """Return the finalist that does best on fresh seeds."""
+    if len(finalists) == 1:
+        return finalists[0]
+    seed = draw_seed(rng)
+    return max(
+        finalists, key=lambda entry: scorer.expect(entry.features, _scales(entry)[None], seed, FRESH_RESTARTS)[0]
+    )
+
+
+def fit_model(entry: Entry, table: Table, scorer: MetricScorer, rng: np.random.Generator) -> MetricModel:
+    """Cluster the table with a fresh seed. On a long table, the sample's centroids start a run on every row."""
+    features, scales = entry.features, _scales(entry)
+    coordinates, owners = scorer.encoder.coordinates(features)
+    result = scorer.cluster(features, scales[None], draw_seed(rng), max(FINAL_RESTARTS, scorer.n_init))
+    centre = scorer.rows.centre[coordinates] * scales[owners]
+    if scorer.sample.n_rows < table.n_rows:
+        points = scorer.encoder.encode(table.values[:, list(features)], features)
+        rows = Scorer(points, table.labels, scorer.objective)
+        start = result.centroids + centre - rows.centre * scales[owners]
+        result = rows.cluster(np.arange(len(owners)), scales[None, owners], 0, 0, start)
+        centre = rows.centre * scales[owners]
+    centroids, score = result.centroids[0] + centre, float(result.scores[0])
+    return MetricModel(scorer.encoder, features, scales**2, scales[owners], centroids, score)
+
+
+def _scales(entry: Entry) -> np.ndarray:
+    return np.sqrt(entry.weights / entry.weights.max())
+
+
+def _population_around(weights: np.ndarray, rng: np.random.Generator) -> JDE:
+    """Return the agent's matrix, some near it, and some anywhere."""
+    best = np.sqrt(weights / weights.max())
+    genes = rng.uniform(0.2, 1.0, (TUNING_POPULATION, len(best)))
+    near = TUNING_POPULATION // 2
+    genes[:near] = best * np.exp(rng.normal(0, 0.25, (near, len(best))))
+    genes[0] = best
+    return JDE(genes.clip(*GENE_BOUNDS), GENE_BOUNDS, rng)

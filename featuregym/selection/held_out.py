@@ -1,0 +1,96 @@
+"""Repeat a whole search inside folds, and score it on the rows that it did not see."""
+
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from featuregym._monitor import Monitor
+from featuregym._threads import thread_map
+from featuregym.clustering.objectives import Objective, count
+from featuregym.data.sampling import stratified_folds, stratified_sample
+
+SIGNIFICANCE = 0.05
+N_SHUFFLES = 999
+_MOST_ROWS_TESTED = 1000
+
+
+class Trial(NamedTuple):
+    """What came of one fold: each method's class or cluster numbers for the test rows, ours first."""
+
+    predictions: dict[str, np.ndarray]
+    features: tuple[Hashable, ...]
+
+
+class HeldOut(NamedTuple):
+    """Each method's score on each fold, the features chosen there, and the chance of doing as well by luck."""
+
+    scores: pd.DataFrame
+    features: list[tuple[Hashable, ...]]
+    p_value: float
+
+    @property
+    def found_signal(self) -> bool:
+        return self.p_value < SIGNIFICANCE
+
+
+def check_folds(n_folds: int, n_rows: int, groups: np.ndarray | None) -> None:
+    """Refuse a number of folds that the table cannot give."""
+    most, unit = (n_rows, "rows") if groups is None else (len(np.unique(groups)), "groups")
+    if n_folds == 1 or not 0 <= n_folds <= most:
+        raise ValueError(f"The number of folds must be 0, or from 2 to the table's {most} {unit}; got {n_folds}.")
+
+
+def hold_out(
+    try_fold: Callable[[np.ndarray, np.ndarray, Monitor], Trial],
+    labels: np.ndarray,
+    groups: np.ndarray | None,
+    n_folds: int,
+    objective: Objective,
+    rng: np.random.Generator,
+    monitor: Monitor,
+    n_threads: int,
+) -> HeldOut | None:
+    """Call ``try_fold(train, test, monitor)`` on stratified folds. Return None if stopped or given no folds."""
+    if not n_folds:
+        return None
+    folds = stratified_folds(labels, n_folds, rng, groups)
+    # A fold that takes away the only row of the second class leaves nothing to learn.
+    tests = [np.flatnonzero(folds == fold) for fold in range(n_folds) if np.ptp(labels[folds != fold]) > 0]
+
+    def run(test: np.ndarray) -> Trial | None:
+        train = np.delete(np.arange(len(labels)), test)
+        return None if monitor.stop.is_set() else try_fold(train, test, monitor.part(1 / len(tests)))
+
+    trials = [trial for trial in thread_map(run, tests, n_threads) if trial]
+    if monitor.stop.is_set() or not trials:
+        return None
+
+    def score(rows: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        sizes = np.bincount(labels[rows], minlength=labels.max() + 1)
+        step = max(1, 4_000_000 // len(sizes) ** 2)
+        batches = (predictions[i : i + step].astype(np.int32) for i in range(0, len(predictions), step))
+        return np.concatenate([objective(count(labels[rows], sizes, batch)) for batch in batches])
+
+    scores, shuffled = [], np.zeros(1 + N_SHUFFLES)
+    for test, trial in zip(tests, trials, strict=True):
+        predictions = np.array(list(trial.predictions.values()))
+        scores.append(score(test, predictions))
+        tested = _independent_rows(labels[test], None if groups is None else groups[test], rng)
+        orders = np.tile(predictions[0, tested], (1 + N_SHUFFLES, 1))
+        rng.permuted(orders[1:], axis=1, out=orders[1:])
+        shuffled += score(test[tested], orders)
+    return HeldOut(
+        pd.DataFrame(scores, columns=list(trials[0].predictions)),
+        [trial.features for trial in trials],
+        float(np.mean(shuffled >= shuffled[0] - 1e-12)),
+    )
+
+
+def _independent_rows(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+    """Return rows for the shuffling test. Those of one group and class are one piece of evidence, not many."""
+    rows = np.arange(len(labels))
+    if groups is not None:
+        rows = np.unique(np.column_stack([groups, labels]), axis=0, return_index=True)[1]
+    return rows[stratified_sample(labels[rows], _MOST_ROWS_TESTED, rng, least=50)]

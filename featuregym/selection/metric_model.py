@@ -1,0 +1,79 @@
+"""What a metric search leaves behind."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from featuregym.data.encoding import Encoder
+from featuregym.envs.front import Entry, Features
+
+_CELLS_AT_ONCE = 1 << 17
+
+
+@dataclass(frozen=True)
+class MetricModel:
+    """A metric over some features, and the centroids that k-means found under it.
+
+    Attributes
+    ----------
+    scales : ndarray of shape (n_coordinates,)
+        Multiplies the encoded features.
+    centroids : ndarray of shape (n_classes, n_coordinates)
+    score : float
+        The objective of those centroids on every training row.
+    """
+
+    encoder: Encoder
+    features: Features
+    weights: np.ndarray
+    scales: np.ndarray
+    centroids: np.ndarray
+    score: float
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.features, self.weights, self.score)
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The metric over the encoded features."""
+        return np.diag(self.scales**2)
+
+    def transform(self, values: np.ndarray) -> np.ndarray:
+        """Return points for `values`, whose columns are `features`."""
+        points = self.encoder.encode(values, self.features)
+        points *= self.scales
+        return points
+
+    def predict(self, values: np.ndarray) -> np.ndarray:
+        """Return the nearest centroid of each row."""
+        step = max(1, _CELLS_AT_ONCE // max(self.centroids.shape))
+        half_norms = (self.centroids**2).sum(axis=1) / 2
+        blocks = (self.transform(values[start : start + step]) for start in range(0, len(values), step))
+        return np.concatenate([(block @ self.centroids.T - half_norms).argmax(axis=1) for block in blocks])
+
+
+class Outcome(NamedTuple):
+    """A finished search: a model of each size, the place of the chosen one, and how it went."""
+
+    front: list[MetricModel]
+    chosen: int
+    history: pd.DataFrame
+    n_evaluations: int
+
+    @property
+    def model(self) -> MetricModel:
+        return self.front[self.chosen]
+
+
+class Generation(NamedTuple):
+    """A row of `history_`: the fittest matrix after one generation."""
+
+    generation: int
+    scenario: str
+    n_evaluations: int
+    score: float
+    features: tuple
+    weights: np.ndarray

@@ -1,0 +1,166 @@
+"""R-EDML: an agent chooses elements inside jDE's generation loop (Ali et al., 2018)."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featuregym._monitor import Monitor
+from featuregym._names import check_amount, check_count, look_up
+from featuregym.agents.solving import DEFAULT_AGENT, make_agent, run_agent
+from featuregym.data.table import Table
+from featuregym.envs.element_insertion import ElementInsertionEnv
+from featuregym.envs.front import smallest_within
+from featuregym.evolution.metrics import first_generation
+from featuregym.selection.edml_search import EDMLSettings, run_edml
+from featuregym.selection.finalists import fit_model, most_reliable, tune, without_each
+from featuregym.selection.metric_model import Generation, MetricModel, Outcome
+
+# Given the share of generations done: does the agent's choice mask the matrices that jDE scores?
+# `after` takes EDML to have converged half way, and `merged` runs the other three.
+MASKS: dict[str, Callable[[float], bool]] = {
+    "feedback": lambda done: True,
+    "after": lambda done: done >= 0.5,
+    "parallel": lambda done: False,
+}
+SCENARIOS = {name: [name] for name in MASKS} | {"merged": list(MASKS)}
+POLICIES = {"keep": False, "renew": True}
+REFERENCES = {"best": False, "edml": True}
+
+EVALUATIONS_PER_FEATURE = 12
+_SEARCH_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class REDMLSettings(EDMLSettings):
+    """The parameters of `REDML` that shape its search."""
+
+    population_size: int = 8
+    n_generations: int = 6
+    tolerance: float = 0.01
+    agent: Any = DEFAULT_AGENT
+    agent_evaluations: int | None = None
+    scenario: str = "feedback"
+    policy: str = "keep"
+    reference: str = "best"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count("n_generations", self.n_generations)
+        check_amount("tolerance", self.tolerance)
+        look_up("scenario", self.scenario, SCENARIOS)
+        look_up("policy", self.policy, POLICIES)
+        look_up("reference", self.reference, REFERENCES)
+        if self.agent_evaluations is not None:
+            check_count("agent_evaluations", self.agent_evaluations)
+
+
+class REDMLSearch:
+    """One run of R-EDML on one table."""
+
+    def __init__(self, table: Table, settings: REDMLSettings, rng: np.random.Generator) -> None:
+        self.table, self.settings, self.rng = table, settings, rng
+        self.agent = self._new_agent()
+        self.env = ElementInsertionEnv(
+            X=table,
+            population=np.ones((settings.population_size, table.n_features)),
+            objective=settings.objective,
+            max_features=settings.max_features,
+            keep=settings.keep,
+            n_init=settings.n_init,
+            n_jobs=settings.n_jobs,
+            random_state=rng,
+        )
+        self.history: list[Generation] = []
+        self.reference: float | None = None
+        self._uncounted = 0
+
+    @property
+    def n_evaluations(self) -> int:
+        """The agent's sets, and the matrices scored by jDE and by the re-scoring."""
+        return self.env.scorer.n_scored - self._uncounted
+
+    def run(self, monitor: Monitor) -> Outcome:
+        settings = self.settings
+        if REFERENCES[settings.reference]:
+            self._measure_edml(monitor.phase(0.3))
+            monitor = monitor.part(0.7)
+        scenarios = SCENARIOS[settings.scenario]
+        searching = monitor.phase(_SEARCH_SHARE).part(1 / len(scenarios))
+        for place, scenario in enumerate(scenarios):
+            # The scenarios share the generations, and the environment's front joins what they find.
+            n_generations = max(1, len(range(place, settings.n_generations, len(scenarios))))
+            self._evolve(scenario, n_generations, searching.part(1 / n_generations))
+
+        # 9. Output the matrix with the fewest elements whose score is close to the reference.
+        front = self._finish(monitor.part(1 - _SEARCH_SHARE))
+        chosen = smallest_within([model.entry for model in front], settings.tolerance, self.reference)
+        return Outcome(front, chosen, pd.DataFrame(self.history, columns=Generation._fields), self.n_evaluations)
+
+    def _evolve(self, scenario: str, n_generations: int, monitor: Monitor) -> None:
+        """Steps 1 to 8 of the paper."""
+        env, settings = self.env, self.settings
+        every_feature = tuple(np.flatnonzero(self.table.usable).tolist())
+        # 1. EDML creates a generation of distance matrices.
+        jde, mask = first_generation(settings.population_size, self.table.n_features, self.rng), every_feature
+        for generation in range(n_generations):
+            # 2, 3. Their diagonal elements are stored, and each episode starts with all of them at zero.
+            env.set_population(jde.genes**2)
+            # 4, 5. RL inserts elements, scoring each insertion, until the threshold or the last element.
+            self._run_episodes(monitor)
+            # 6. RL suggests the elements that perform best.
+            front = env.front.best()
+            suggestion = front[smallest_within(front, settings.tolerance, self.reference)]
+            if monitor.expired:
+                return
+            # 7. The suggestion is saved in the front, and in some scenarios it changes the generation.
+            if MASKS[scenario](generation / n_generations) and mask != suggestion.features:
+                mask = suggestion.features
+                jde.forget()
+            # 8. EDML creates a new generation, and RL learns again.
+            env.scorer.evolve(jde, mask)
+            if POLICIES[settings.policy]:
+                self.agent = self._new_agent()
+            names = tuple(env.feature_names[j] for j in suggestion.features)
+            record = len(self.history), scenario, self.n_evaluations, suggestion.score, names, jde.best**2
+            self.history.append(Generation(*record))
+
+    def _run_episodes(self, monitor: Monitor) -> None:
+        env = self.env
+        before = env.scorer.n_scored - env.n_evaluations
+        default = EVALUATIONS_PER_FEATURE * env.max_features
+        run_agent(env, self.agent, self.settings.agent_evaluations, self.rng, monitor, default)
+        self._uncounted += env.scorer.n_scored - env.n_evaluations - before
+        if not env.front.ranked:
+            raise ValueError(f"The agent {self.settings.agent!r} did not try any feature.")
+
+    def _finish(self, monitor: Monitor) -> list[MetricModel]:
+        """Tune the weights of the best sets of each size, and measure them again with fresh seeds."""
+        scorer, found = self.env.scorer, self.env.front
+        sizes = range(max(found.ranked), max(len(self.env.start), 1) - 1, -1)
+        front: list[MetricModel] = []
+        for size in sizes:
+            # Tuning can leave a passenger in a set, so the next size down also tries it without each member.
+            for entry in without_each(front[-1].entry, self.env.start, scorer) if front else []:
+                found.offer(entry)
+            finalists = tune(found.ranked[size], scorer, self.rng, monitor)
+            winner = most_reliable(finalists[:1] if monitor.expired else finalists, scorer, self.rng)
+            front.append(fit_model(winner, self.table, scorer, self.rng))
+            monitor.advance(1 / len(sizes))
+        return front[::-1]
+
+    def _measure_edml(self, monitor: Monitor) -> None:
+        settings = self.settings
+        plain = EDMLSettings(objective=settings.objective, n_init=settings.n_init, n_jobs=settings.n_jobs)
+        outcome = run_edml(self.table, plain, self.rng, monitor)
+        self.reference = outcome.model.score
+        self.env.threshold = self.reference - settings.tolerance
+        self._uncounted -= outcome.n_evaluations
+
+    def _new_agent(self) -> Any:
+        """Copy an agent that learns, since fitting must leave the estimator's parameters as they were."""
+        agent = self.settings.agent
+        return make_agent(deepcopy(agent) if hasattr(agent, "search") else agent)

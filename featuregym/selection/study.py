@@ -1,0 +1,89 @@
+"""A selection with the evidence for it: what the commands print and the report shows."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from featuregym.selection.held_out import HeldOut
+
+SELECTED = "Selected features"
+ALL_FEATURES = "All features"
+TRIVIAL = "Trivial"
+
+
+class Comparison(NamedTuple):
+    """One method's number of features and its scores on the rows that it saw."""
+
+    n_features: int
+    score: float
+    f_measure: float | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A labelled table, and how to judge a selection from it. Rows with the same `groups` share a fold."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    n_folds: int = 5
+    groups: np.ndarray | None = None
+    seed: int = 0
+    n_threads: int = 1
+
+
+@dataclass(frozen=True)
+class Study:
+    """A fitted model, beside its baselines and its held-out scores."""
+
+    problem: Problem
+    model: Any
+    features: tuple[Hashable, ...]
+    measure: str
+    comparisons: dict[str, Comparison]
+    held_out: HeldOut | None
+    interrupted: bool
+
+    def held_out_score(self, method: str = SELECTED) -> float | None:
+        """Return a method's mean over the folds, if it has one."""
+        if self.held_out is None or method not in self.held_out.scores:
+            return None
+        return float(self.held_out.scores[method].mean())
+
+    def verdict(self) -> str:
+        """Say in plain words whether the selection can be trusted."""
+        if self.held_out is None:
+            why = "The search was stopped early" if self.interrupted else "No rows were held out"
+            return f"{why}, so these scores are on rows that the search saw, and they flatter it."
+        score, p = f"{self.measure} {self.held_out_score():.3f}", f"p = {self.held_out.p_value:.3f}"
+        if self.held_out.found_signal:
+            return f"On held-out rows the search scores {score}, which beats shuffled labels ({p})."
+        return (
+            f"Found nothing: on held-out rows the search scores {score}, no better than chance ({p}). "
+            "Do not rely on these features."
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """Return the result as plain data."""
+        problem, held_out = self.problem, self.held_out
+        return {
+            "target": str(problem.y.name),
+            "n_rows": len(problem.X),
+            "n_features": problem.X.shape[1],
+            "features": list(self.features),
+            "measure": self.measure,
+            "score": self.comparisons[SELECTED].score,
+            "trivial_score": self.comparisons[TRIVIAL].score,
+            "held_out_score": self.held_out_score(),
+            "found_signal": held_out and held_out.found_signal,
+            "p_value": held_out and held_out.p_value,
+            "features_by_fold": held_out and [list(features) for features in held_out.features],
+            "comparisons": {
+                method: comparison._asdict() | {"held_out_score": self.held_out_score(method)}
+                for method, comparison in self.comparisons.items()
+            },
+            "seed": problem.seed,
+            "interrupted": self.interrupted,
+        }

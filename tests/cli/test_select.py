@@ -1,0 +1,74 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+def test_prints_the_front_the_baselines_and_a_held_out_score(cli):
+    result = cli("select", "wine", "--max-features", 3)
+    assert result.exit_code == 0
+    for text in "*", "flavanoids", "All features", "EDML", "Trivial", "Plain F", "held out", "beats shuffled":
+        assert text in result.stdout
+
+
+def test_json_holds_the_promised_keys(cli):
+    result = json.loads(cli("select", "wine", "--max-features", 3, "--json").stdout)
+    assert (result["target"], result["n_rows"], result["n_features"]) == ("class", 178, 13)
+    assert len(result["features"]) == 3 and result["found_signal"] is True
+    assert result["trivial_score"] == 0 < result["held_out_score"] < result["score"]
+
+
+def test_no_folds_means_no_held_out_claim(cli):
+    result = json.loads(cli("select", "cube", "--folds", 0, "--json").stdout)
+    assert result["held_out_score"] is None and result["found_signal"] is None
+
+
+def test_says_that_noise_holds_nothing(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    pd.DataFrame(rng.normal(size=(60, 2000))).add_prefix("g").assign(label=rng.integers(2, size=60)).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    assert "no better than chance" in cli("select", tmp_path / "t.csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["wine", "--agent", "beem"], "Did you mean 'beam'"),
+        (["wine", "--folds", 1], "folds"),
+        (["no-such-file.csv"], "no-such-file.csv"),
+    ],
+)
+def test_bad_input_exits_2_with_a_message(cli, args, message):
+    result = cli("select", *args)
+    assert (result.exit_code, result.stdout) == (2, "") and message in result.stderr
+
+
+def test_ctrl_c_prints_the_best_so_far():
+    command = [
+        sys.executable,
+        "-m",
+        "featuregym",
+        "select",
+        "sonar",
+        "--agent",
+        "exhaustive",
+        "--max-features",
+        "4",
+        "--json",
+    ]
+    environment = {"FORCE_COLOR": "1", "TERM": "xterm"}  # So that the bar is drawn as it goes.
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment) as process:
+        while b"Searching" not in process.stderr.read1():
+            assert process.poll() is None
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        output, errors = process.communicate(timeout=120)
+    result = json.loads(output)
+    assert process.returncode == 130 and b"Traceback" not in errors
+    assert result["interrupted"] and result["features"] and result["held_out_score"] is None

@@ -1,0 +1,154 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import scale
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import featuregym as fg
+from featuregym.agents import AGENTS
+
+
+@parametrize_with_checks([fg.REDML(3, n_generations=2, random_state=0), fg.EDML(n_generations=3, random_state=0)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("name", "cap", "target"),
+    [("wine", 3, 0.90), ("wine", 5, 0.955), ("glass", 3, 0.52), ("vehicle", 2, 0.415)],
+)
+def test_scikit_learns_k_means_confirms_the_papers_tables(name, cap, target):
+    X, y = fg.load_dataset(name)
+    own, confirmed = [], []
+    for seed in range(5):
+        model = fg.REDML(cap, tolerance=0, objective="f_measure", random_state=seed).fit(X, y)
+        assert model.get_support().sum() <= cap
+        own.append(model.score(X, y))
+        confirmed.append(
+            fg.f_measure(y, KMeans(y.nunique(), n_init=10, random_state=seed).fit_predict(model.transform(X)))
+        )
+    assert np.mean(confirmed) >= target
+    assert np.mean(own) == pytest.approx(np.mean(confirmed), abs=0.015)
+
+
+def test_no_fake_feature_of_the_cube_is_ever_kept():
+    for seed in range(30):
+        model = fg.REDML(random_state=seed).fit(*fg.make_cube(random_state=seed))
+        assert all(name.startswith("real") for name in model.get_feature_names_out())
+        assert model.score_ >= 0.98
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"scenario": name} for name in ("feedback", "after", "parallel", "merged")]
+    + [{"policy": "renew", "agent": "tabular", "reference": "edml"}]
+    + [{"agent": name} for name in AGENTS],
+    ids=str,
+)
+def test_every_scenario_and_agent_solves_the_cube(settings):
+    model = fg.REDML(3, n_generations=3, random_state=0, **settings).fit(*fg.make_cube(random_state=1))
+    assert model.score_ == 1 and model.get_support().sum() == 2
+    assert model.history_.generation.tolist() == [0, 1, 2]
+    assert model.history_.n_evaluations.is_monotonic_increasing
+    assert model.n_evaluations_ > model.history_.n_evaluations.iloc[-1]
+
+
+@pytest.mark.parametrize("estimator", [fg.REDML(4), fg.EDML(), fg.EDML(4)], ids=repr)
+def test_transform_metric_front_and_score_tell_one_story(wine, estimator):
+    X, y = wine
+    model = estimator.set_params(random_state=0).fit(X, y)
+    kept = model.get_support()
+    np.testing.assert_allclose(model.transform(X), scale(X)[:, kept] @ np.sqrt(model.metric_))
+    row = model.front_.set_index("n_features").loc[kept.sum()]
+    assert row.features == tuple(X.columns[kept]) == tuple(model.get_feature_names_out())
+    np.testing.assert_allclose(row.weights, np.diag(model.metric_))
+    assert row.score == pytest.approx(adjusted_rand_score(y, model.predict(X)))
+
+
+def test_the_smallest_set_within_tolerance_is_kept(wine):
+    model = fg.REDML(6, tolerance=0.1, random_state=0).fit(*wine)
+    good_enough = model.front_[model.front_.score >= model.front_.score.max() - 0.1]
+    assert model.get_support().sum() == good_enough.n_features.min() < 6
+
+
+@pytest.mark.parametrize("kind", [fg.REDML, fg.EDML])
+def test_kept_features_stay_and_count_towards_the_cap(wine, kind):
+    model = kind(3, keep=["ash"], random_state=0).fit(*wine)
+    assert all("ash" in features and len(features) <= 3 for features in model.front_.features)
+    with pytest.raises(ValueError, match="more than max_features"):
+        kind(1, keep=["ash", "hue"]).fit(*wine)
+
+
+@pytest.mark.parametrize("kind", [fg.REDML, fg.EDML])
+def test_with_no_time_a_usable_model_comes_back(wine, kind):
+    model = kind(max_time=0, n_generations=10**6, random_state=0).fit(*wine)
+    assert len(model.history_) == 0 and model.predict(wine[0]).shape == (178,)
+
+
+def test_threads_and_units_change_nothing(wine):
+    X, y = wine
+    one = fg.REDML(4, random_state=0).fit(X, y).front_
+    other = fg.REDML(4, random_state=0, n_jobs=2).fit(X * 2.0 ** np.arange(13), y).front_
+    pd.testing.assert_frame_equal(one, other)
+
+
+def test_text_and_missing_cells_work_and_dropped_columns_are_never_read(mixed):
+    X, y = mixed
+    model = fg.REDML(random_state=0).set_output(transform="pandas").fit(X, y)
+    assert list(model.transform(X)) == ["colour=green", "size"] and model.score(X, y) == 1
+    np.testing.assert_array_equal(model.predict(X.assign(noise="not measured")), model.predict(X))
+    assert np.isfinite(model.transform(X.assign(colour="unseen"))).all(axis=None)
+
+
+def test_works_in_a_grid_search(wine):
+    pipeline = make_pipeline(fg.REDML(random_state=0), LogisticRegression())
+    search = GridSearchCV(pipeline, {"redml__max_features": [1, 3]}, cv=3).fit(*wine)
+    assert search.best_params_ == {"redml__max_features": 3}
+
+
+def test_a_long_table_is_scored_on_every_row():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=30_000)
+    X = rng.normal(size=(30_000, 5)) + np.outer(y, [0, 3, 0, 0, 0])
+    model = fg.REDML(2, random_state=0).fit(X, y)
+    assert model.get_support(indices=True).tolist() == [1]
+    assert model.score_ == pytest.approx(model.score(X, y), abs=1e-4)
+    refit = KMeans(3, n_init=3, tol=0, random_state=0).fit(model.transform(X))
+    np.testing.assert_allclose(np.sort(model.cluster_centers_, 0), np.sort(refit.cluster_centers_, 0), atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda X, y: (X, ["a"] * 178), "only one class"),
+        (lambda X, y: (X, X.alcohol), "continuous"),
+        (lambda X, y: (X, X.proline), "different in most rows"),
+        (lambda X, y: (X, [f"id{i}" for i in range(178)]), "different in every row"),
+        (lambda X, y: (X, y.where(y.index > 2)), "missing"),
+        (lambda X, y: (X.iloc[np.arange(178) % 2], y), "fewer distinct rows"),
+        (lambda X, y: (X.assign(ash=np.inf), y), "'ash' holds an infinite value"),
+        (lambda X, y: (X * 0, y), "no usable column"),
+        (lambda X, y: (X[["ash", "ash", "hue"]], y), "more than once: ash"),
+    ],
+)
+def test_bad_input_names_its_cause(wine, spoil, message):
+    with pytest.raises(ValueError, match=message):
+        fg.REDML().fit(*spoil(*wine))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda X, y: (pd.concat([X, X]), pd.concat([y, y])),
+        lambda X, y: (X.join(X.add_suffix("_again")), y),
+        lambda X, y: (X[["alcohol", "flavanoids"]], y),
+        lambda X, y: (X, y.where(y.index > 0, "alone")),
+    ],
+)
+def test_awkward_but_valid_tables_work(wine, change):
+    assert fg.REDML(3, random_state=0).fit(*change(*wine)).score_ > 0.7
