@@ -12,14 +12,29 @@ if TYPE_CHECKING:
     from featuregym.agents import solve
     from featuregym.clustering import f_measure, score_metrics
     from featuregym.data import load_dataset, make_cube, read_table
+    from featuregym.lcs.classifier import UCSClassifier
+    from featuregym.selection.feature_clusters import FeatureClusterSelector
     from featuregym.selection.redml import EDML, REDML
 
 __version__ = "0.1.0"
-__all__ = ["EDML", "REDML", "f_measure", "load_dataset", "make_cube", "read_table", "score_metrics", "solve"]
+__all__ = [
+    "EDML",
+    "REDML",
+    "FeatureClusterSelector",
+    "UCSClassifier",
+    "f_measure",
+    "load_dataset",
+    "make_cube",
+    "read_table",
+    "score_metrics",
+    "solve",
+]
 
 _MODULES = {
     "EDML": "selection.redml",
     "REDML": "selection.redml",
+    "FeatureClusterSelector": "selection.feature_clusters",
+    "UCSClassifier": "lcs.classifier",
     "f_measure": "clustering",
     "load_dataset": "data",
     "make_cube": "data",
@@ -29,6 +44,7 @@ _MODULES = {
 }
 _ENVIRONMENTS = {
     "ElementInsertion-v0": "element_insertion:ElementInsertionEnv",
+    "ClusterChoice-v0": "cluster_choice:ClusterChoiceEnv",
 }
 
 for _name, _entry_point in _ENVIRONMENTS.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -14,18 +15,20 @@ from featuregym._names import check_count, look_up
 from featuregym.agents.baselines import BeamSearch, ExhaustiveSearch, RandomSearch
 from featuregym.agents.interface import Agent, task_of
 from featuregym.agents.policy import PolicyPlayer
+from featuregym.agents.stepwise import StepwiseSearch
 from featuregym.agents.tabular import TabularAgent
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.envs.budget import Budget, SearchOver
 from featuregym.envs.front import front_frame
 
-DEFAULT_AGENT = "beam"
+DEFAULT_AGENT = "stepwise"
 DEFAULT_EVALUATIONS = 200
 
 AGENTS: dict[str, Callable[[], Agent]] = {
     "tabular": TabularAgent,
     "random": RandomSearch,
     "greedy": partial(BeamSearch, width=1),
+    "stepwise": StepwiseSearch,
     "beam": BeamSearch,
     "exhaustive": ExhaustiveSearch,
 }
@@ -41,6 +44,11 @@ def make_agent(agent: Any) -> Agent:
         if hasattr(agent, "predict"):
             return PolicyPlayer(agent)
     raise TypeError(f"An agent is a name, or an object with search(env, rng) or predict(observation); got {agent!r}.")
+
+
+def own_agent(agent: Any) -> Agent:
+    """Like `make_agent`, but copy one that may learn: fitting must leave an estimator's parameters as they were."""
+    return make_agent(deepcopy(agent) if isinstance(agent, Agent) else agent)
 
 
 def run_agent(

@@ -7,11 +7,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from featuregym._names import printable
+from featuregym._names import listing, printable
 from featuregym.selection.metric_study import MetricStudy
+from featuregym.selection.rule_study import RuleStudy
 from featuregym.selection.study import Study
 
 _WIDTH_IN_A_FILE = 120
+_MOST_RULES = 20
 
 
 def show(*parts: Table | str) -> None:
@@ -42,12 +44,12 @@ def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) 
 def comparisons(study: Study) -> Table:
     """Return each method's scores."""
     with_f = any(comparison.f_measure is not None for comparison in study.comparisons.values())
-    columns = ["", "Features", f"{study.measure}, rows seen", *["Plain F, rows seen"] * with_f]
+    columns = ["", "Features", "Rows seen", *["Plain F, rows seen"] * with_f, "Held out"]
     rows = [
         (method, each.n_features, each.score, *[each.f_measure] * with_f, study.held_out_score(method))
         for method, each in study.comparisons.items()
     ]
-    return table("Beside the baselines", [*columns, f"{study.measure}, held out"], rows)
+    return table(f"Beside the baselines, by {study.measure}", columns, rows)
 
 
 def show_metric_study(study: MetricStudy) -> None:
@@ -64,3 +66,23 @@ def show_metric_study(study: MetricStudy) -> None:
     title = "The best set of each size, on rows that the search saw (* chosen)"
     front = table(title, ["", "Size", study.measure, "Features (weights)"], rows)
     show(front, comparisons(study), f"Selected: {', '.join(map(str, study.features))}", study.verdict())
+
+
+def show_rule_study(study: RuleStudy) -> None:
+    """Print the clusters, the compact rules, the baselines and the verdict."""
+    selector, classifier = study.model
+    clusters, rules = selector.clusters_, classifier.rules_
+    used = clusters[clusters.chosen.map(bool)]
+    rows = [(listing(chosen), listing(others, 8)) for chosen, others in used.itertuples(index=False)]
+    title = f"The {len(used)} chosen clusters, of {len(clusters)}"
+    # The strongest rules of every class, not only of the easiest one.
+    shown = rules.loc[rules.groupby("prediction").cumcount().sort_values(kind="stable").index[:_MOST_RULES]]
+    shown = shown.sort_values(["prediction", "support"], ascending=[True, False])[["rule", "support", "accuracy"]]
+    which = f"{len(shown)} of the {len(rules)} rules (--json lists all)" if len(shown) < len(rules) else "The rules"
+    show(
+        table(title, ["Chosen", "Stand-ins from its cluster"], rows),
+        table(f"{which}, on rows seen", ["Rule", "Support", "Accuracy"], shown.itertuples(index=False)),
+        comparisons(study),
+        f"Selected: {', '.join(map(str, study.features))}",
+        study.verdict(),
+    )

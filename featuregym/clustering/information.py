@@ -3,6 +3,9 @@
 import numpy as np
 from numba import njit
 
+from featuregym.data.binning import bin_by_rank
+from featuregym.data.table import Table
+
 
 class Entropies:
     """Joint entropies, in nats, of the rows of a uint8 array of levels with other codes."""
@@ -13,6 +16,11 @@ class Entropies:
         shares = np.arange(levels.shape[1] + 1) / levels.shape[1]
         self._terms = -shares * np.log(np.where(shares > 0, shares, 1))
 
+    @classmethod
+    def for_labels(cls, table: Table) -> "Entropies":
+        """Bin a table coarsely enough to count pairs of features against its classes."""
+        return cls(bin_by_rank(table, int(np.clip((table.n_rows / table.n_classes / 4) ** 0.4, 3, 8))))
+
     def joint(self, codes: np.ndarray | None = None, features: slice = slice(None)) -> np.ndarray:
         """Return, for each of `features`, its entropy together with `codes` and the cells they fill."""
         levels = self.levels[features]
@@ -21,9 +29,18 @@ class Entropies:
         _joint(levels, self.n_levels[features], codes, int(codes.max()) + 1, self._terms, result)
         return result
 
-    def corrected(self, codes: np.ndarray | None = None, features: slice = slice(None)) -> np.ndarray:
+    def information(self, labels: np.ndarray) -> np.ndarray:
+        """Return each feature's mutual information with the classes, as a share of their entropy."""
+        return 1 - (self.corrected(labels) - self.corrected()) / self.of(labels)
+
+    def of(self, codes: np.ndarray) -> float:
+        """Return the corrected entropy of `codes` alone, kept above zero so that it can divide."""
+        sizes = np.bincount(codes)
+        return max(self._terms[sizes].sum() + (np.count_nonzero(sizes) - 1) / (2 * len(codes)), 1e-9)
+
+    def corrected(self, codes: np.ndarray | None = None) -> np.ndarray:
         """Return joint entropies with Miller and Madow's correction for a small sample."""
-        entropy, cells = self.joint(codes, features)
+        entropy, cells = self.joint(codes)
         return entropy + (cells - 1) / (2 * self.levels.shape[1])
 
 

@@ -44,14 +44,19 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+def vector_at(context: Any, builder: Any, array_type: Any, value: Any, start: Any, vector: Any) -> Any:
+    """Emit the address of a `vector` that begins at item `start` of a contiguous array."""
+    array = context.make_array(array_type)(context, builder, value)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, builder.add(start, start.type(vector.count - 1)), array.nitems)
+    return builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer())
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    start = builder.mul(args[1], args[1].type(WIDTH))
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, builder.add(start, start.type(WIDTH - 1)), array.nitems)
-    return builder.bitcast(builder.gep(array.data, [start]), _VECTOR.as_pointer())
+    return vector_at(context, builder, signature.args[0], args[0], builder.mul(args[1], args[1].type(WIDTH)), _VECTOR)
 
 
 def _is_storage(array: Any) -> bool:
@@ -97,6 +102,16 @@ def where_less(typing: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
 
     return lanes(lanes, lanes, lanes, lanes), emit
+
+
+@intrinsic
+def where_set(typing: Any, word: Any, a: Any) -> Any:
+    """Return `a` in the lanes whose bit is set in `word`, and 0 in the rest."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.bitcast(args[0], ir.VectorType(ir.IntType(1), WIDTH)), args[1], _VECTOR(None))
+
+    return lanes(types.uint64, lanes), emit
 
 
 @intrinsic

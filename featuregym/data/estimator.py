@@ -1,14 +1,16 @@
 """How every estimator takes a table in."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featuregym.data.schema import as_cells
+from featuregym.data.schema import Cells, as_cells
 from featuregym.data.table import Table
 
 
@@ -34,10 +36,23 @@ class TableEstimator(BaseEstimator):
         self.schema_ = table.schema
         return table
 
-    def _values(self, X: Any, features: Sequence[int] | None = None) -> np.ndarray:
-        """Check new rows against the training columns, and read only `features`."""
-        cells = validate_data(self, as_cells(X), skip_check_array=True, reset=False)
-        return self.schema_.values(cells, features)
+    def _settings(self, kind: type) -> Any:
+        """Return the parameters that the dataclass `kind` names."""
+        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
+
+    def _cells(self, X: Any) -> Cells:
+        """Check new rows against the training columns."""
+        cells = as_cells(X)
+        if isinstance(cells, pd.DataFrame):
+            familiar = tuple(cells.columns.tolist()) == self.schema_.names
+        else:
+            familiar = cells.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_")
+        # scikit-learn's check takes longer than a small prediction, so it only words the complaints.
+        return cells if familiar else validate_data(self, cells, skip_check_array=True, reset=False)
+
+    def _values(self, X: Any, features: Sequence[int]) -> np.ndarray:
+        """Read only `features` of new rows."""
+        return self.schema_.values(self._cells(X), features)
 
     def _input_names(self, input_features: Any = None) -> list[str]:
         """Return the names of the input columns, as `get_feature_names_out` must check them."""

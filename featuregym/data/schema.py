@@ -23,7 +23,9 @@ def as_cells(X: Any) -> Cells:
     if not isinstance(X, pd.DataFrame) and not _is_plain_matrix(X):
         from sklearn.utils import check_array
 
-        X = check_array(X, dtype=object if isinstance(X, list) else None, ensure_all_finite=False)
+        given, X = X, check_array(X, dtype=None, ensure_all_finite=False)
+        if X.dtype.kind == "U" and isinstance(given, list):  # NumPy has turned numbers and NaN into text.
+            X = np.array(given, dtype=object)
     check_size(*X.shape)
     if 0 in X.shape:
         raise ValueError(f"The table has {X.shape[0]} rows and {X.shape[1]} feature columns; it needs both.")
@@ -73,14 +75,16 @@ class Schema:
         return cls(names, categories)
 
     def values(self, X: Cells, features: Sequence[int] | None = None) -> np.ndarray:
-        """Return the given columns (default: all) as floats, which may be a view of `X`.
+        """Return the given columns (in order; default: all) as floats, which may be a view of `X`.
 
         A missing cell is NaN. A category is its position in `categories`; an unseen one is the next number.
         """
-        if features is not None:
+        if features is not None and len(features) < X.shape[1]:
             X = X.iloc[:, list(features)] if isinstance(X, pd.DataFrame) else X[:, list(features)]
         positions = np.arange(X.shape[1]) if features is None else np.asarray(features, np.int64)
-        ready = _holds_numbers(X) & ~np.isin(positions, list(self.categories))
+        ready = _holds_numbers(X)
+        if self.categories:
+            ready &= ~np.isin(positions, list(self.categories))
         if ready.all():
             values = _floats(X)
         else:
@@ -110,6 +114,11 @@ class Schema:
             else:
                 raise unknown("column", feature, self.names)
         return tuple(sorted(found))
+
+    def take(self, features: Sequence[int]) -> "Schema":
+        """Return the schema of some of the columns."""
+        categories = {i: self.categories[j] for i, j in enumerate(features) if j in self.categories}
+        return Schema(tuple(self.names[j] for j in features), categories)
 
     def text_names(self) -> list[str]:
         """Return the names as text, with scikit-learn's `x0`, `x1`, ... for positions."""

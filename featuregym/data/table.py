@@ -80,6 +80,12 @@ class Table:
         """Return the table of the given rows."""
         return replace(self, values=self.values[rows], labels=self.labels[rows])
 
+    def columns(self, features: np.ndarray) -> "Table":
+        """Return the table of the given features, which are in column order."""
+        if len(features) == self.n_features:
+            return self
+        return replace(self, schema=self.schema.take(features.tolist()), values=self.values[:, features])
+
     def sample(self, size: int, rng: np.random.Generator, least: int = 5) -> "Table":
         """Return a stratified sample of about `size` rows, or the table itself if it is no longer."""
         return self if self.n_rows <= size else self.rows(stratified_sample(self.labels, size, rng, least))

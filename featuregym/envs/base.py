@@ -39,7 +39,7 @@ class View(NamedTuple):
 
     inserted: np.ndarray
     allowed: np.ndarray
-    descriptors: np.ndarray
+    descriptors: np.ndarray  # (features, descriptors)
     is_dead_end: bool
 
 
@@ -91,6 +91,10 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
     score_range = (-1.0, 1.0)
+    guide: tuple[str, ...] = (
+        "separation",
+        "partial_relevance",
+    )  # The descriptors that best foretell this task's score.
     trivial_score: float
 
     def __init__(
@@ -143,6 +147,9 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     def _close(self, features: Features, allowed: np.ndarray) -> None:
         """Clear the flags of features that may not join `features`."""
         allowed[list(features)] = 0
+
+    def _longest_set(self) -> int:
+        return len({*np.flatnonzero(self._usable).tolist(), *self.start})
 
     def _make_describer(self) -> Describer:
         encoder = Encoder.fit(self.sample)
@@ -205,7 +212,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
             names=self.sample.schema.text_names(),
             inserted=self.features,
             allowed=self._view.allowed,
-            promise=self._view.descriptors[DESCRIPTORS.index("partial_relevance") :: len(DESCRIPTORS)],
+            promise=self._view.descriptors[:, DESCRIPTORS.index("partial_relevance")],
             score=self.score,
             trivial_score=self.trivial_score,
             front=self.front.best(),
@@ -224,7 +231,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         self._usable = table.usable.astype(np.int8)
         cap = self._cap or max(DEFAULT_MAX_FEATURES, len(self.start))
         check_keep(self.start, cap)
-        self.max_features = min(cap, len({*np.flatnonzero(self._usable).tolist(), *self.start}))
+        self.max_features = min(cap, self._longest_set())
         self.front = Front()
         self._scores: BoundedCache[Features, float] = BoundedCache(_CACHED_SCORES)
         view_bytes = 600 + table.n_features * (2 + 4 * len(DESCRIPTORS))
@@ -239,7 +246,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     def _look(self, features: Features) -> View:
         inserted, allowed = np.zeros_like(self._usable), self._flags(features)
         inserted[list(features)] = 1
-        view = View(inserted, allowed, self._describer(features).ravel(), not allowed.any())
+        view = View(inserted, allowed, self._describer(features), not allowed.any())
         return self._views.store(features, view)
 
     def _score_of(self, features: Features) -> float:
@@ -265,5 +272,5 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
             "inserted": view.inserted.copy(),
             "allowed": view.allowed.copy(),
             "score": np.array([self.score], np.float32),
-            "descriptors": view.descriptors.copy(),
+            "descriptors": view.descriptors.flatten(),
         }

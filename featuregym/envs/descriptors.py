@@ -7,7 +7,6 @@ from featuregym.clustering.information import Entropies
 from featuregym.clustering.lanes import WIDTH, load, splat, store, total, where_less
 from featuregym.clustering.objectives import OBJECTIVES, count
 from featuregym.clustering.scoring import Scorer
-from featuregym.data.binning import bin_by_rank
 from featuregym.data.encoding import Encoder
 from featuregym.data.table import Table
 from featuregym.envs.cache import BoundedCache
@@ -21,9 +20,11 @@ DESCRIPTORS = (
     "separation",
     "information",
     "joint_information",
+    "correction",
     "tails",
 )
 _CACHED_CELLS = 4_000_000
+_FEW_CLASSES = 6
 _TINY = 1e-4
 
 
@@ -47,6 +48,8 @@ class Describer:
         Its binned mutual information with the label, as a share of the label's entropy.
     joint_information
         The same given one inserted feature, averaged over those.
+    correction
+        The same given the nearest class mean on the inserted features: what it knows about their mistakes.
     tails
         One less the inverse of its kurtosis: 0 for two equal spikes, 2/3 for a bell, near 1 with outliers.
     """
@@ -66,11 +69,9 @@ class Describer:
         self.tails = 1 - self._by_feature(self.variance**2) / np.maximum(fourth, _TINY)
         self.relevance = self._share_lost(self.within, self.variance)
 
-        n_bins = int(np.clip((self.n_rows / k / 4) ** 0.4, 3, 8))
-        self.entropies = Entropies(bin_by_rank(sample, n_bins))
-        self.label_entropy = max(-sum(p * np.log(p) for p in self.shares if p), _TINY)
-        with_label = self.entropies.corrected(rows.labels) - (k - 1) / (2 * self.n_rows)
-        self.information = 1 - (with_label - self.entropies.corrected()) / self.label_entropy
+        self.entropies = Entropies.for_labels(sample)
+        self.label_entropy = self.entropies.of(rows.labels)
+        self.information = self.entropies.information(rows.labels)
         self._products: BoundedCache[int, np.ndarray] = BoundedCache(_CACHED_CELLS // (2 * len(columns)))
         self._conditional: BoundedCache[int, np.ndarray] = BoundedCache(_CACHED_CELLS // len(columns))
 
@@ -90,6 +91,7 @@ class Describer:
             self._separation(inserted, coordinates),
             self.information,
             joint,
+            self._correction(coordinates) if inserted else self.information,
             self.tails,
         ]
         return np.array(described, np.float32).clip(0, 1).T.copy()
@@ -111,11 +113,22 @@ class Describer:
     def _given(self, feature: int) -> np.ndarray:
         """Return every feature's information about the label, given one feature."""
         if feature not in self._conditional:
-            levels = self.entropies.levels[feature].astype(np.int64)
-            with_label = levels * len(self.shares) + self.rows.labels
-            doubt = self.entropies.corrected(with_label) - self.entropies.corrected(levels)
-            self._conditional.store(feature, (doubt[feature] - doubt) / self.label_entropy)
+            self._conditional.store(feature, self._information_given(self.entropies.levels[feature]))
         return self._conditional[feature]
+
+    def _correction(self, coordinates: np.ndarray) -> np.ndarray:
+        nothing = np.zeros(1, np.int64)
+        return self._information_given(
+            _nearest_means(self.rows.columns, self.means, coordinates, nothing, nothing)[0, : self.n_rows]
+        )
+
+    def _information_given(self, codes: np.ndarray) -> np.ndarray:
+        entropies, with_label = self.entropies, codes.astype(np.int64) * len(self.shares) + self.rows.labels
+        if len(self.shares) > _FEW_CLASSES:  # Most pairs of classes never occur.
+            with_label = np.unique(with_label, return_inverse=True)[1]
+        doubt_before = entropies.of(with_label) - entropies.of(codes)
+        doubt_after = entropies.corrected(with_label) - entropies.corrected(codes)
+        return (doubt_before - doubt_after) / self.label_entropy
 
     def _separation(self, inserted: Features, coordinates: np.ndarray) -> np.ndarray:
         rows, starts = self.rows, self.encoder.starts

@@ -1,6 +1,7 @@
 """Repeat a whole search inside folds, and score it on the rows that it did not see."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,23 @@ from featuregym.data.sampling import stratified_folds, stratified_sample
 SIGNIFICANCE = 0.05
 N_SHUFFLES = 999
 _MOST_ROWS_TESTED = 1000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A labelled table, and how to judge a selection from it. Rows with the same `groups` share a fold."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    n_folds: int = 5
+    groups: np.ndarray | None = None
+    seed: int = 0
+    n_threads: int = 1
+
+    def __post_init__(self) -> None:
+        most, unit = (len(self.X), "rows") if self.groups is None else (len(np.unique(self.groups)), "groups")
+        if self.n_folds == 1 or not 0 <= self.n_folds <= most:
+            raise ValueError(f"The folds must number 0, or from 2 to the table's {most} {unit}; got {self.n_folds}.")
 
 
 class Trial(NamedTuple):
@@ -35,24 +53,15 @@ class HeldOut(NamedTuple):
         return self.p_value < SIGNIFICANCE
 
 
-def check_folds(n_folds: int, n_rows: int, groups: np.ndarray | None) -> None:
-    """Refuse a number of folds that the table cannot give."""
-    most, unit = (n_rows, "rows") if groups is None else (len(np.unique(groups)), "groups")
-    if n_folds == 1 or not 0 <= n_folds <= most:
-        raise ValueError(f"The number of folds must be 0, or from 2 to the table's {most} {unit}; got {n_folds}.")
-
-
 def hold_out(
-    try_fold: Callable[[np.ndarray, np.ndarray, Monitor], Trial],
+    problem: Problem,
     labels: np.ndarray,
-    groups: np.ndarray | None,
-    n_folds: int,
+    try_fold: Callable[[np.ndarray, np.ndarray, Monitor], Trial],
     objective: Objective,
-    rng: np.random.Generator,
     monitor: Monitor,
-    n_threads: int,
 ) -> HeldOut | None:
     """Call ``try_fold(train, test, monitor)`` on stratified folds. Return None if stopped or given no folds."""
+    n_folds, groups, rng = problem.n_folds, problem.groups, np.random.default_rng(problem.seed)
     if not n_folds:
         return None
     folds = stratified_folds(labels, n_folds, rng, groups)
@@ -63,7 +72,7 @@ def hold_out(
         train = np.delete(np.arange(len(labels)), test)
         return None if monitor.stop.is_set() else try_fold(train, test, monitor.part(1 / len(tests)))
 
-    trials = [trial for trial in thread_map(run, tests, n_threads) if trial]
+    trials = [trial for trial in thread_map(run, tests, problem.n_threads) if trial]
     if monitor.stop.is_set() or not trials:
         return None
 

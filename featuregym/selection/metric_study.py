@@ -11,9 +11,9 @@ from featuregym.clustering.objectives import OBJECTIVES, f_measure, trivial_scor
 from featuregym.data.labels import encode_labels
 from featuregym.evolution.metrics import SEARCH_ROWS
 from featuregym.selection.edml_search import EDMLSettings
-from featuregym.selection.held_out import Trial, check_folds, hold_out
+from featuregym.selection.held_out import Problem, Trial, hold_out
 from featuregym.selection.redml import EDML, REDML
-from featuregym.selection.study import ALL_FEATURES, SELECTED, TRIVIAL, Comparison, Problem, Study
+from featuregym.selection.study import ALL_FEATURES, SELECTED, TRIVIAL, Comparison, Study
 
 MEASURES = {"ari": "ARI", "f_measure": "F", "nmi": "NMI"}
 # EDML clusters on every column, so as a baseline on a big table it gets fewer generations: rows × columns × classes.
@@ -36,7 +36,6 @@ def study_metric(problem: Problem, search: REDML, monitor: Monitor) -> MetricStu
     """Fit `search` on every row, then its baselines, then all of it again inside folds."""
     X, y, objective = problem.X, problem.y, search.objective
     labels, classes = encode_labels(y, len(X))
-    check_folds(problem.n_folds, len(X), problem.groups)
     share = 1 / (problem.n_folds + 1.5)
     search = clone(search).set_params(random_state=problem.seed)
     plain = EDML(objective=objective, n_generations=0, random_state=problem.seed)
@@ -64,16 +63,6 @@ def study_metric(problem: Problem, search: REDML, monitor: Monitor) -> MetricStu
             comparisons[method] = compare(baseline.fit(X, labels, monitor.part(share / 2)))
     comparisons[TRIVIAL] = Comparison(0, *(trivial_score(np.bincount(labels), o) for o in (objective, "f_measure")))
 
-    rng, in_folds = np.random.default_rng(problem.seed), monitor.part(share * problem.n_folds)
-    held_out = hold_out(
-        try_fold,
-        labels,
-        problem.groups,
-        problem.n_folds,
-        OBJECTIVES[objective],
-        rng,
-        in_folds,
-        problem.n_threads,
-    )
+    held_out = hold_out(problem, labels, try_fold, OBJECTIVES[objective], monitor.part(share * problem.n_folds))
     features = tuple(X.columns[model.get_support()])
     return MetricStudy(problem, model, features, MEASURES[objective], comparisons, held_out, monitor.stop.is_set())

@@ -1,6 +1,5 @@
 """The estimators that learn a metric: `REDML` and `EDML`."""
 
-from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -76,9 +75,6 @@ class _MetricSelector(TransformerMixin, TableEstimator):
 
     def _search(self, table: Table, rng: np.random.Generator, monitor: Monitor) -> Outcome:
         raise NotImplementedError
-
-    def _settings(self, kind: type) -> Any:
-        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
 
 class REDML(_MetricSelector):

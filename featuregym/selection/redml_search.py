@@ -1,7 +1,6 @@
 """R-EDML: an agent chooses elements inside jDE's generation loop (Ali et al., 2018)."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 
 from featuregym._monitor import Monitor
 from featuregym._names import check_amount, check_count, look_up
-from featuregym.agents.solving import DEFAULT_AGENT, make_agent, run_agent
+from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent
 from featuregym.data.table import Table
 from featuregym.envs.element_insertion import ElementInsertionEnv
 from featuregym.envs.front import smallest_within
@@ -63,7 +62,7 @@ class REDMLSearch:
 
     def __init__(self, table: Table, settings: REDMLSettings, rng: np.random.Generator) -> None:
         self.table, self.settings, self.rng = table, settings, rng
-        self.agent = self._new_agent()
+        self.agent = own_agent(settings.agent)
         self.env = ElementInsertionEnv(
             X=table,
             population=np.ones((settings.population_size, table.n_features)),
@@ -123,7 +122,7 @@ class REDMLSearch:
             # 8. EDML creates a new generation, and RL learns again.
             env.scorer.evolve(jde, mask)
             if POLICIES[settings.policy]:
-                self.agent = self._new_agent()
+                self.agent = own_agent(settings.agent)
             names = tuple(env.feature_names[j] for j in suggestion.features)
             record = len(self.history), scenario, self.n_evaluations, suggestion.score, names, jde.best**2
             self.history.append(Generation(*record))
@@ -159,8 +158,3 @@ class REDMLSearch:
         self.reference = outcome.model.score
         self.env.threshold = self.reference - settings.tolerance
         self._uncounted -= outcome.n_evaluations
-
-    def _new_agent(self) -> Any:
-        """Copy an agent that learns, since fitting must leave the estimator's parameters as they were."""
-        agent = self.settings.agent
-        return make_agent(deepcopy(agent) if hasattr(agent, "search") else agent)

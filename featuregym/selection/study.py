@@ -4,10 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-
-from featuregym.selection.held_out import HeldOut
+from featuregym.selection.held_out import HeldOut, Problem
 
 SELECTED = "Selected features"
 ALL_FEATURES = "All features"
@@ -20,18 +17,6 @@ class Comparison(NamedTuple):
     n_features: int
     score: float
     f_measure: float | None = None
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A labelled table, and how to judge a selection from it. Rows with the same `groups` share a fold."""
-
-    X: pd.DataFrame
-    y: pd.Series
-    n_folds: int = 5
-    groups: np.ndarray | None = None
-    seed: int = 0
-    n_threads: int = 1
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import pytest
 def test_prints_the_front_the_baselines_and_a_held_out_score(cli):
     result = cli("select", "wine", "--max-features", 3)
     assert result.exit_code == 0
-    for text in "*", "flavanoids", "All features", "EDML", "Trivial", "Plain F", "held out", "beats shuffled":
+    for text in "*", "flavanoids", "All features", "EDML", "Trivial", "Plain F", "Held out", "beats shuffled":
         assert text in result.stdout
 
 

@@ -36,7 +36,7 @@ def test_descriptors_match_regressions_and_cost_no_evaluation(wine):
     X, y = scale(wine[0]), wine[1]
     env = gymnasium.make(ID).unwrapped
     inserted, j = [0, 6], 9
-    described = dict(zip(DESCRIPTORS, env.view(inserted).descriptors.reshape(13, -1)[j], strict=True))
+    described = dict(zip(DESCRIPTORS, env.view(inserted).descriptors[j], strict=True))
 
     def unexplained(*blocks):
         return 1 - LinearRegression().fit(np.hstack(blocks), X[:, j]).score(np.hstack(blocks), X[:, j])
@@ -57,5 +57,5 @@ def test_descriptors_match_regressions_and_cost_no_evaluation(wine):
 def test_joint_information_sees_an_interaction():
     X = np.random.default_rng(0).integers(2, size=(400, 5))
     env = gymnasium.make(ID, X=X, y=X[:, 0] ^ X[:, 3]).unwrapped
-    joint = env.view([0]).descriptors.reshape(5, -1)[:, DESCRIPTORS.index("joint_information")]
+    joint = env.view([0]).descriptors[:, DESCRIPTORS.index("joint_information")]
     assert joint == pytest.approx([0, 0, 0, 1, 0], abs=0.03)

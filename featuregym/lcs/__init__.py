@@ -1,0 +1,1 @@
+"""UCS and its rules; feature dissimilarity and feature clusters."""

@@ -1,0 +1,52 @@
+"""From a table to rules that can be applied to new rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from featuregym._monitor import Monitor
+from featuregym.clustering.information import Entropies
+from featuregym.data.table import Table
+from featuregym.lcs.compaction import compact
+from featuregym.lcs.levels import Levels
+from featuregym.lcs.rule_set import RuleSet
+from featuregym.lcs.training import Examples, UCSSettings, train
+
+# A GA cannot find the few useful columns among thousands by chance, and matching costs time for each.
+MAX_RULE_FEATURES = 200
+_SCREENING_ROWS = 2000
+_BEST_ODDS = 20
+
+
+@dataclass(frozen=True)
+class RuleModel:
+    """Rules over some of a table's `features`, strongest first, and the `compact` few that could replace them."""
+
+    features: tuple[int, ...]
+    levels: Levels
+    rules: RuleSet
+    compact: RuleSet
+
+    def compacted(self) -> "RuleModel":
+        return replace(self, rules=self.compact)
+
+
+def fit_rules(table: Table, settings: UCSSettings, rng: np.random.Generator, monitor: Monitor) -> RuleModel:
+    """Learn rules on the usable features; on a very wide table, on the most informative of them."""
+    table.check_usable()
+    features, odds = np.flatnonzero(table.usable), None
+    if len(features) > MAX_RULE_FEATURES:
+        sample = table.sample(_SCREENING_ROWS, rng, least=50)
+        information = Entropies.for_labels(sample).information(sample.labels).clip(1e-9)
+        features = np.sort(features[np.argsort(-information[features], kind="stable")[:MAX_RULE_FEATURES]])
+        odds = np.ceil(_BEST_ODDS * (information[features] / information[features].max()) ** 2).astype(np.int64)
+    table = table.columns(features)
+    levels = Levels.fit(table, rng)
+    examples = Examples(levels, levels.of(table.values), table.labels, table.n_classes)
+    rules = train(examples, settings, rng, monitor, odds)
+    few = compact(rules, examples, settings, rng)
+    return RuleModel(tuple(features.tolist()), levels, _strongest_first(rules), _strongest_first(few))
+
+
+def _strongest_first(rules: RuleSet) -> RuleSet:
+    return rules.take(np.argsort(-rules.votes * rules.correct, kind="stable"))

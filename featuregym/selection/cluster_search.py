@@ -1,0 +1,133 @@
+"""Choose features from clusters: the paper's Algorithm 1, or an agent."""
+
+from dataclasses import dataclass
+from math import ceil, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featuregym._monitor import Monitor
+from featuregym._names import check_count, look_up
+from featuregym._threads import count_threads
+from featuregym.agents.solving import own_agent, run_agent
+from featuregym.agents.stepwise import ranked_actions
+from featuregym.data.table import Table
+from featuregym.envs.base import check_keep
+from featuregym.envs.cluster_choice import ClusterChoiceEnv
+from featuregym.envs.front import Entry, Features
+from featuregym.lcs.dissimilarity import DISSIMILARITIES
+from featuregym.lcs.feature_clusters import Clusterer, FeatureClusters
+from featuregym.lcs.representatives import REPRESENTATIVES, Evidence
+
+EVALUATIONS_PER_PICK = 15
+NEED_LABELS = ("agent", "relevance")
+_RANKING_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class ClusterSettings:
+    """The parameters of `FeatureClusterSelector` that shape its search."""
+
+    n_features: int | None
+    method: str | None
+    dissimilarity: str
+    representative: str
+    n_clusters: int | None
+    min_cluster_size: int
+    agent: Any
+    max_evaluations: int | None
+    keep: Any
+    n_jobs: int | None
+
+    def __post_init__(self) -> None:
+        look_up("representative", self.representative, dict.fromkeys(["auto", "agent", *REPRESENTATIVES]))
+        look_up("dissimilarity", self.dissimilarity, dict.fromkeys(["auto", *DISSIMILARITIES]))
+        for name in "n_features", "n_clusters", "max_evaluations":
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+
+    def representative_for(self, has_labels: bool) -> str:
+        """Resolve "auto"."""
+        if self.representative != "auto":
+            return self.representative
+        return "agent" if has_labels else "central" if self.method else "entropy"
+
+
+class Choice(NamedTuple):
+    """The kept features, the clusters that they stand for, and the agent's front and effort."""
+
+    features: Features
+    clusters: FeatureClusters | None
+    front: list[Entry]
+    n_evaluations: int
+
+
+def choose_features(
+    table: Table, settings: ClusterSettings, representative: str, rng: np.random.Generator, monitor: Monitor
+) -> Choice:
+    """Cluster the features, and pick from the clusters."""
+    table.check_usable()
+    keep = table.schema.positions(settings.keep)
+    n_picks, n_clusters = _count_picks(table, settings, representative, keep)
+    dissimilarity = settings.dissimilarity
+    if dissimilarity == "auto":
+        dissimilarity = "euclidean" if settings.method == "kmeans" else "nvi"
+    clusters = None
+    if settings.method is not None:
+        clusterer = Clusterer(settings.method, dissimilarity, settings.min_cluster_size, count_threads(settings.n_jobs))
+        clusters = clusterer(table, n_clusters, n_picks, rng)
+    if representative == "agent":
+        return _ask_agent(table, clusters, n_picks, settings, rng, monitor)
+
+    evidence = Evidence(table.sample(_RANKING_ROWS, rng), clusters, settings.method, dissimilarity, rng)
+    merits = np.where(table.usable, REPRESENTATIVES[representative](evidence), -np.inf)
+    if clusters is None:
+        leaders = np.argsort(-merits, kind="stable").tolist()
+    else:
+        # A kept feature stands for its own cluster. If two share one, the smallest other cluster goes without.
+        groups = sorted((each for each in clusters.members() if not np.isin(each, keep).any()), key=len, reverse=True)
+        leaders = [int(members[merits[members].argmax()]) for members in groups]
+    picks = list(dict.fromkeys([*keep, *leaders]))
+    return Choice(tuple(sorted(picks if settings.method == "hdbscan" else picks[:n_picks])), clusters, [], 0)
+
+
+def _count_picks(
+    table: Table, settings: ClusterSettings, representative: str, keep: Features
+) -> tuple[int, int | None]:
+    """Return how many features to keep, and how many clusters to make if that is settled."""
+    n_picks, n_clusters = settings.n_features, settings.n_clusters
+    if n_picks is None:
+        automatic = max(len(keep), min(ceil(sqrt(table.n_features)) + 2, int(table.usable.sum())))
+        n_picks = min(automatic, n_clusters or automatic) if representative == "agent" else n_clusters or automatic
+    check_keep(keep, n_picks)
+    if settings.method is None and n_picks > table.n_features:
+        raise ValueError(f"Cannot keep {n_picks} features: the limit is the table's {table.n_features} feature(s).")
+    if n_clusters is not None and n_picks > n_clusters:
+        raise ValueError(f"Cannot keep {n_picks} features from {n_clusters} clusters: each cluster gives one.")
+    if representative != "agent" and n_clusters not in (None, n_picks):
+        raise ValueError(f"Only representative='agent' can choose among clusters; {representative!r} uses them all.")
+    return n_picks, n_clusters if representative == "agent" else n_picks
+
+
+def _ask_agent(
+    table: Table,
+    clusters: FeatureClusters | None,
+    n_picks: int,
+    settings: ClusterSettings,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> Choice:
+    env = ClusterChoiceEnv(
+        X=table,
+        clusters=np.arange(table.n_features) if clusters is None else clusters.labels,
+        max_features=n_picks,
+        keep=settings.keep,
+        n_jobs=settings.n_jobs,
+        random_state=rng,
+    )
+    run_agent(env, own_agent(settings.agent), settings.max_evaluations, rng, monitor, EVALUATIONS_PER_PICK * n_picks)
+    front = env.front.best()
+    features = front[-1].features if front else env.start
+    while len(features) < env.max_features:  # The search was cut short, so the descriptors finish it.
+        features = tuple(sorted((*features, int(ranked_actions(env, features)[0]))))
+    return Choice(features, clusters, front, env.n_evaluations)

@@ -1,0 +1,149 @@
+"""The estimator that keeps one feature from each cluster of similar features."""
+
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from featuregym._monitor import Monitor, monitoring
+from featuregym.agents.solving import DEFAULT_AGENT
+from featuregym.data.sampling import Seed, make_rng
+from featuregym.envs.front import front_frame
+from featuregym.selection.cluster_search import NEED_LABELS, ClusterSettings, choose_features
+from featuregym.selection.columns import ColumnSelector
+
+
+class FeatureClusterSelector(ColumnSelector):
+    """Cluster the features, and keep at most one from each cluster (Andersen, Lensen and Browne, 2022).
+
+    Parameters
+    ----------
+    n_features : int, optional
+        How many to keep; by default ⌈√columns⌉ + 2, if the table has as many.
+    method : {"hierarchical", "kmedoids", "kmeans", "hdbscan", "spectral", None}
+        None ranks all the features with no clustering. "hdbscan" picks its own number of clusters,
+        and each outlier is a cluster.
+    dissimilarity : {"auto", "nvi", "vi", "vi-knn", "correlation", "euclidean"}
+        "vi" is the binned variation of information in bits, and "nvi" the same as a share of the joint
+        entropy. "vi-knn" is the authors' estimate, for reproduction only. "auto" is "nvi", or
+        "euclidean" for k-means.
+    representative : {"auto", "agent", "central", "entropy", "entropy-closeness", "relevance"}
+        "auto" is the agent when labels are given, else "central", the paper's choice. The agent also
+        chooses which clusters to use; the others keep one feature from each of `n_features` clusters.
+    n_clusters : int, optional
+        For the agent. By default only features that are much alike are grouped.
+    min_cluster_size : int, default 2
+        For "hdbscan".
+    agent : str or object
+        As in `solve`.
+    max_evaluations : int, optional
+        Sets that the agent may score; by default 15 for each feature kept.
+    keep : list, optional
+        Features that must stay, by name or position.
+    max_time : float, optional
+        Seconds after which the agent stops.
+    n_jobs : int, optional
+        Threads. The result does not depend on it.
+    random_state : int, optional
+    verbose : bool
+        Draw a progress bar.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_features_in_,)
+        Each feature's cluster; -1 for a constant column.
+    dissimilarity_ : ndarray of shape (n_features_in_, n_features_in_)
+        None with ``method=None``.
+    front_ : pandas.DataFrame
+        The agent's best set of each size, scored on inner folds that the search saw.
+    n_evaluations_ : int
+
+    Examples
+    --------
+    >>> from featuregym import load_dataset
+    >>> X, y = load_dataset("wine")
+    >>> FeatureClusterSelector(5, random_state=0).fit(X, y).transform(X).shape
+    (178, 5)
+    """
+
+    def __init__(
+        self,
+        n_features: int | None = None,
+        *,
+        method: str | None = "hierarchical",
+        dissimilarity: str = "auto",
+        representative: str = "auto",
+        n_clusters: int | None = None,
+        min_cluster_size: int = 2,
+        agent: Any = DEFAULT_AGENT,
+        max_evaluations: int | None = None,
+        keep: Any = None,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_features = n_features
+        self.method = method
+        self.dissimilarity = dissimilarity
+        self.representative = representative
+        self.n_clusters = n_clusters
+        self.min_cluster_size = min_cluster_size
+        self.agent = agent
+        self.max_evaluations = max_evaluations
+        self.keep = keep
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.representative in NEED_LABELS
+        return tags
+
+    def fit(self, X: Any, y: Any = None, monitor: Monitor | None = None) -> Self:
+        """Cluster and choose. `monitor` lets a caller follow the search and stop it."""
+        settings = self._settings(ClusterSettings)
+        representative = settings.representative_for(y is not None)
+        with monitoring("Choosing features", self.verbose, self.max_time, monitor) as monitor:
+            table = self._training_table(X, y, needs_labels=representative in NEED_LABELS)
+            choice = choose_features(table, settings, representative, make_rng(self.random_state), monitor)
+        self.support_ = np.isin(np.arange(table.n_features), choice.features)
+        self.labels_ = choice.clusters.labels if choice.clusters else np.arange(table.n_features)
+        self.dissimilarity_: Any = choice.clusters.distances if choice.clusters else None
+        self.front_ = front_frame(choice.front, table.schema.names)
+        self.n_evaluations_ = choice.n_evaluations
+        return self
+
+    @property
+    def clusters_(self) -> pd.DataFrame:
+        """A row for each cluster: its `chosen` features, and the `others`, nearest to the chosen first."""
+        names, rows = self.schema_.names, []
+        for label in range(self.labels_.max() + 1):
+            members = np.flatnonzero(self.labels_ == label)
+            chosen, others = members[self.support_[members]], members[~self.support_[members]]
+            if len(chosen) and len(others):
+                others = others[self.dissimilarity_[chosen[0], others].argsort(kind="stable")]
+            rows.append((tuple(names[j] for j in chosen), tuple(names[j] for j in others)))
+        return pd.DataFrame(rows, columns=["chosen", "others"]).rename_axis("cluster")
+
+    def swap(self, old: Hashable, new: Hashable) -> Self:
+        """Trade a kept feature for another of its cluster, and return the selector."""
+        check_is_fitted(self)
+        (leaving,), (joining,) = self.schema_.positions([old]), self.schema_.positions([new])
+        if not self.support_[leaving]:
+            raise ValueError(f"{old!r} is not among the kept features.")
+        if leaving in self.schema_.positions(self.keep):
+            raise ValueError(f"{old!r} is in keep, so it must stay.")
+        if self.labels_[leaving] != self.labels_[joining]:
+            raise ValueError(f"{new!r} is not in the same cluster as {old!r}; clusters_ lists the members.")
+        if self.support_[joining] and joining != leaving:
+            raise ValueError(f"{new!r} is already kept.")
+        self.support_ = self.support_.copy()
+        self.support_[leaving] = False
+        self.support_[joining] = True
+        return self

@@ -1,0 +1,123 @@
+import pickle
+import re
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import balanced_accuracy_score, recall_score
+from sklearn.model_selection import train_test_split
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import featuregym as fg
+
+
+def multiplexer(X, n_address):
+    return X[np.arange(len(X)), n_address + X[:, :n_address] @ 2 ** np.arange(n_address)[::-1]]
+
+
+def apply_by_hand(rule, X):
+    """Read a printed rule as a person would."""
+    met = pd.Series(True, X.index)
+    for phrase in re.fullmatch("IF (.*) THEN .*", rule)[1].split(" AND "):
+        name, operator, value = phrase.split(" ", 2)
+        if operator in ("=", "in"):
+            met &= X[name].astype(str).isin(value.strip("{}").split(", ")) & X[name].notna()
+        else:
+            met &= X[name] > float(value) if operator == ">" else X[name] <= float(value)
+    return met.to_numpy()
+
+
+@parametrize_with_checks([fg.UCSClassifier(300, 3000, random_state=0)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_printed_rules_match_the_same_rows_as_the_index(mixed, seed):
+    X, y = mixed
+    rng = np.random.default_rng(seed)
+    X = X.assign(tiny=rng.normal(size=150) * 1e-9, huge=rng.normal(size=150) * 1e17, whole=rng.integers(9, size=150))
+    new = X.assign(size=X["size"] * 3 - 50, town=X.town.replace("a", "unseen"), whole=X.whole + 0.5)
+    model = fg.UCSClassifier(200, 3000, random_state=seed).fit(X, y)
+    for each in model, model.compact():
+        rules = each.rules_
+        by_hand = np.column_stack([apply_by_hand(rule, X) for rule in rules.rule])
+        right = by_hand & (y.to_numpy()[:, None] == rules.prediction.to_numpy())
+        np.testing.assert_array_equal(by_hand.sum(axis=0), rules.support)
+        np.testing.assert_allclose(right.sum(axis=0) / by_hand.sum(axis=0), rules.accuracy)
+        np.testing.assert_array_equal(each.matches(new).T, [apply_by_hand(rule, new) for rule in rules.rule])
+
+
+def test_the_explained_shares_add_up_to_the_probabilities(wine):
+    X, y = wine
+    model = fg.UCSClassifier(500, 5000, random_state=0).fit(X, y)
+    shares = model.explain(X[::20]).pivot_table("share", "row", "prediction", "sum", fill_value=0)
+    np.testing.assert_allclose(shares[model.classes_], model.predict_proba(X[::20]), atol=1e-5)
+    assert model.format_rules(1).startswith(model.rules_.rule[0])
+
+
+def test_solves_the_20_bit_multiplexer():
+    X = np.random.default_rng(0).integers(2, size=(30_000, 20))
+    y = multiplexer(X, 4)
+    assert fg.UCSClassifier(random_state=0).fit(X[:10_000], y[:10_000]).score(X[10_000:], y[10_000:]) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_compaction_finds_the_16_optimal_rules_of_the_11_bit_multiplexer(seed):
+    X = np.array(list(product([0, 1], repeat=11)))
+    rules = fg.UCSClassifier(random_state=seed).fit(X, multiplexer(X, 3)).compact().rules_
+    found = [
+        ({each.feature: int(each.operator == ">") for each in row.conditions}, row.prediction)
+        for row in rules.itertuples()
+    ]
+    optimal = [({0: a, 1: b, 2: c, 3 + 4 * a + 2 * b + c: d}, d) for a, b, c, d in product([0, 1], repeat=4)]
+    assert len(found) == 16 and all(rule in found for rule in optimal)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_rules_sort_the_mushrooms(seed):
+    X, X_test, y, y_test = train_test_split(*fg.load_dataset("mushroom"), random_state=seed)
+    few = fg.UCSClassifier(random_state=seed).fit(X, y).compact()
+    assert len(few.rules_) <= 25 and balanced_accuracy_score(y_test, few.predict(X_test)) >= 0.995
+
+
+def test_a_rare_class_is_learned():
+    X = np.random.default_rng(0).random((10_000, 6))
+    y = (X[:, 0] > 0.9) & (X[:, 1] > 0.9)
+    predicted = fg.UCSClassifier(random_state=0).fit(X[:5000], y[:5000]).predict(X[5000:])
+    assert recall_score(y[5000:], predicted, average=None).min() > 0.85
+
+
+def test_a_row_that_no_rule_matches_gets_the_class_shares(mixed):
+    X, y = mixed
+    X.iloc[0, [0, 1, 3, 4]] = np.nan
+    model = fg.UCSClassifier(200, 3000, random_state=0).fit(X.assign(serial=[f"s{i}" for i in range(150)]), y)
+    blank = X[:1].assign(serial="never seen")
+    np.testing.assert_allclose(model.predict_proba(blank)[0], y.value_counts(normalize=True).sort_index())
+    assert model.explain(blank).empty
+
+
+def test_the_population_keeps_to_its_limits_and_repeats_with_its_seed(wine):
+    first, second = (fg.UCSClassifier(150, 5000, max_conditions=2, random_state=1).fit(*wine).rules_ for _ in "12")
+    assert first.equals(second) and first.numerosity.sum() == 150 and first.rule.is_unique
+    assert max(len({each.feature for each in conditions}) for conditions in first.conditions) == 2
+
+
+def test_finds_a_planted_feature_in_a_very_wide_table():
+    X = np.random.default_rng(0).normal(size=(400, 3000))
+    y = X[:, 2500] > 0
+    assert fg.UCSClassifier(random_state=0).fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.93
+
+
+def test_a_model_does_not_grow_with_the_rows():
+    X = np.random.default_rng(0).random((50_000, 5))
+    small, large = (
+        len(pickle.dumps(fg.UCSClassifier(300, 5000, random_state=0).fit(X[:n], X[:n, 0] > X[:n, 1])))
+        for n in (500, 50_000)
+    )
+    assert large < 1.5 * small
+
+
+def test_max_time_stops_endless_learning(wine):
+    assert fg.UCSClassifier(n_iterations=10**12, max_time=0.1, random_state=0).fit(*wine).score(*wine) > 0.9
