@@ -3,7 +3,6 @@
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 import xcsf
 from npeet_plus import centropy
 from skeLCS import eLCS
@@ -41,7 +40,7 @@ def fit_xcsf(X, y, size):
         condition={"type": "hyperrectangle_csr", "args": {"min": 0.0, "max": 1.0, "spread_min": 0.5}},
         prediction={"type": "constant"},
     )
-    model.fit(X, pd.get_dummies(y).to_numpy(float), shuffle=True, verbose=False)
+    model.fit(X, np.eye(y.max() + 1)[y], shuffle=True, verbose=False)
     return model
 
 

@@ -10,9 +10,11 @@ import gymnasium
 
 if TYPE_CHECKING:
     from featuregym.agents import solve
+    from featuregym.agents.training import train_policy
     from featuregym.clustering import f_measure, score_metrics
-    from featuregym.data import load_dataset, make_cube, read_table
+    from featuregym.data import load_dataset, make_cube, make_table, read_table
     from featuregym.lcs.classifier import UCSClassifier
+    from featuregym.selection.agent_selector import AgentSelector
     from featuregym.selection.feature_clusters import FeatureClusterSelector
     from featuregym.selection.redml import EDML, REDML
 
@@ -20,17 +22,21 @@ __version__ = "0.1.0"
 __all__ = [
     "EDML",
     "REDML",
+    "AgentSelector",
     "FeatureClusterSelector",
     "UCSClassifier",
     "f_measure",
     "load_dataset",
     "make_cube",
+    "make_table",
     "read_table",
     "score_metrics",
     "solve",
+    "train_policy",
 ]
 
 _MODULES = {
+    "AgentSelector": "selection.agent_selector",
     "EDML": "selection.redml",
     "REDML": "selection.redml",
     "FeatureClusterSelector": "selection.feature_clusters",
@@ -38,13 +44,16 @@ _MODULES = {
     "f_measure": "clustering",
     "load_dataset": "data",
     "make_cube": "data",
+    "make_table": "data",
     "read_table": "data",
     "score_metrics": "clustering",
     "solve": "agents",
+    "train_policy": "agents.training",
 }
 _ENVIRONMENTS = {
     "ElementInsertion-v0": "element_insertion:ElementInsertionEnv",
     "ClusterChoice-v0": "cluster_choice:ClusterChoiceEnv",
+    "FeatureSelection-v0": "feature_selection:FeatureSelectionEnv",
 }
 
 for _name, _entry_point in _ENVIRONMENTS.items():

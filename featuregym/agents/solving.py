@@ -4,6 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from functools import partial
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -14,18 +17,28 @@ from featuregym._monitor import Monitor, monitoring
 from featuregym._names import check_count, look_up
 from featuregym.agents.baselines import BeamSearch, ExhaustiveSearch, RandomSearch
 from featuregym.agents.interface import Agent, task_of
+from featuregym.agents.linear import LinearAgent
 from featuregym.agents.policy import PolicyPlayer
 from featuregym.agents.stepwise import StepwiseSearch
 from featuregym.agents.tabular import TabularAgent
+from featuregym.agents.weights import Policy
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.envs.budget import Budget, SearchOver
-from featuregym.envs.front import front_frame
 
-DEFAULT_AGENT = "stepwise"
+DEFAULT_AGENT = "linear"
 DEFAULT_EVALUATIONS = 200
 
-AGENTS: dict[str, Callable[[], Agent]] = {
+
+def _from_sb3(name: str, *args: Any) -> Agent:
+    """Import torch only for those who ask for it."""
+    return getattr(import_module("featuregym.agents.sb3"), name)(*args)
+
+
+AGENTS: dict[str, Callable[..., Agent]] = {
     "tabular": TabularAgent,
+    "linear": LinearAgent,
+    "ppo": partial(_from_sb3, "PPOAgent"),
+    "dqn": partial(_from_sb3, "DQNAgent"),
     "random": RandomSearch,
     "greedy": partial(BeamSearch, width=1),
     "stepwise": StepwiseSearch,
@@ -35,7 +48,11 @@ AGENTS: dict[str, Callable[[], Agent]] = {
 
 
 def make_agent(agent: Any) -> Agent:
-    """Return the agent for a name, an object with `search`, or a model with `predict`."""
+    """Return the agent for a name, a policy or its file, an object with `search`, or a model with `predict`."""
+    if isinstance(agent, PathLike) or (isinstance(agent, str) and agent not in AGENTS and Path(agent).is_file()):
+        agent = Policy.load(agent)
+    if isinstance(agent, Policy):
+        return look_up("trainable agent", agent.agent, {name: AGENTS[name] for name in ("linear", "ppo")})(agent)
     if isinstance(agent, str):
         return look_up("agent", agent, AGENTS)()
     if not isinstance(agent, type):
@@ -88,10 +105,12 @@ def solve(
     env : gymnasium.Env
         Any featuregym environment, wrapped or not.
     agent : str or object
-        A name in `AGENTS`, an object with ``search(env, rng)``, or a Stable-Baselines3 model.
+        A name in `AGENTS`, a trained policy or its file, an object with ``search(env, rng)``,
+        or a Stable-Baselines3 model.
     max_evaluations : int, optional
         Never exceeded. By default `greedy`, `beam` and `exhaustive` run to their end, `tabular` gets 40
-        for each step of an episode, and others get 200. The search also stops when the agent finds nothing new to try.
+        for each step of an episode, and others get 200. The search also stops when the agent finds
+        nothing new to try.
     random_state : int, optional
     max_time : float, optional
         Seconds.
@@ -112,4 +131,4 @@ def solve(
     """
     with monitoring("Searching", verbose, max_time) as monitor:
         run_agent(env, make_agent(agent), max_evaluations, make_rng(random_state), monitor)
-    return front_frame(task_of(env).front.best(), task_of(env).feature_names)
+    return task_of(env).front_frame()

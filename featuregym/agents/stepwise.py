@@ -26,6 +26,10 @@ def ranked_actions(task: SelectionEnv, features: Features) -> np.ndarray:
 class StepwiseSearch:
     """Shares its budget over the sizes. At each, the best few sets try their most promising features."""
 
+    def rank(self, task: SelectionEnv, features: Features) -> np.ndarray:
+        """Return the allowed features, the most promising first."""
+        return ranked_actions(task, features)
+
     def search(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
         task = task_of(env)
         task.evaluate(task.start)
@@ -50,6 +54,6 @@ class StepwiseSearch:
 
     def _children(self, task: SelectionEnv, beam: list[Features]) -> Iterator[Features]:
         """Yield each parent's first choice, then each one's second, and so on."""
-        queues = [(parent, iter(ranked_actions(task, parent).tolist())) for parent in beam]
+        queues = [(parent, iter(self.rank(task, parent).tolist())) for parent in beam]
         while extended := [(*parent, j) for parent, queue in queues for j in islice(queue, 1)]:
             yield from (tuple(sorted(child)) for child in extended)

@@ -13,7 +13,7 @@ from featuregym.selection.rule_study import RuleStudy
 from featuregym.selection.study import Study
 
 _WIDTH_IN_A_FILE = 120
-_MOST_RULES = 20
+_MOST_RULES = 16
 
 
 def show(*parts: Table | str) -> None:
@@ -75,10 +75,10 @@ def show_rule_study(study: RuleStudy) -> None:
     used = clusters[clusters.chosen.map(bool)]
     rows = [(listing(chosen), listing(others, 8)) for chosen, others in used.itertuples(index=False)]
     title = f"The {len(used)} chosen clusters, of {len(clusters)}"
-    # The strongest rules of every class, not only of the easiest one.
-    shown = rules.loc[rules.groupby("prediction").cumcount().sort_values(kind="stable").index[:_MOST_RULES]]
-    shown = shown.sort_values(["prediction", "support"], ascending=[True, False])[["rule", "support", "accuracy"]]
-    which = f"{len(shown)} of the {len(rules)} rules (--json lists all)" if len(shown) < len(rules) else "The rules"
+    shown = rules[["rule", "support", "accuracy"]].head(_MOST_RULES)
+    which = (
+        f"The first {len(shown)} of {len(rules)} rules (--json lists all)" if len(shown) < len(rules) else "The rules"
+    )
     show(
         table(title, ["Chosen", "Stand-ins from its cluster"], rows),
         table(f"{which}, on rows seen", ["Rule", "Support", "Accuracy"], shown.itertuples(index=False)),

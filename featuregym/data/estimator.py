@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featuregym.data.schema import Cells, as_cells
+from featuregym.data.encoding import Encoder
+from featuregym.data.schema import Cells, Schema, as_cells
 from featuregym.data.table import Table
 
 
@@ -32,9 +33,12 @@ class TableEstimator(BaseEstimator):
     def _training_table(self, X: Any, y: Any, needs_labels: bool = True) -> Table:
         cells = as_cells(X)
         table = Table.labelled(cells, y) if needs_labels else Table.unlabelled(cells)
-        validate_data(self, cells, skip_check_array=True)
-        self.schema_ = table.schema
+        self._remember_columns(cells, table.schema)
         return table
+
+    def _remember_columns(self, X: Any, schema: Schema) -> None:
+        validate_data(self, as_cells(X), skip_check_array=True)
+        self.schema_ = schema
 
     def _settings(self, kind: type) -> Any:
         """Return the parameters that the dataclass `kind` names."""
@@ -65,3 +69,15 @@ class TableEstimator(BaseEstimator):
         if len(names) != self.n_features_in_:
             raise ValueError(f"input_features should have length equal to {self.n_features_in_}, got {len(names)}.")
         return names
+
+
+class TableEncoder(TransformerMixin, TableEstimator):
+    """`Encoder` as a step of a pipeline, so that any estimator can take text and missing cells."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.encoder_ = Encoder.fit(self._training_table(X, None, needs_labels=False))
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        features = range(self.n_features_in_)
+        return self.encoder_.encode(self._values(X, features), features)

@@ -1,5 +1,6 @@
 """What each column is, and any table as one matrix of floats."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -70,8 +71,10 @@ class Schema:
                 raise ValueError(f"Column {names[j]!r} holds {column.dtype}: drop it, or convert it to numbers.")
             codes, words = _factorize(column)
             if isinstance(column.dtype, pd.CategoricalDtype) or not _all_numbers(words):
-                counts = pd.Series(np.bincount(codes[codes >= 0], minlength=len(words))).groupby(words).sum()
-                categories[j] = tuple(counts.sort_values(ascending=False, kind="stable").index)
+                counts: Counter[str] = Counter()
+                for word, count in zip(words, np.bincount(codes + 1)[1:].tolist(), strict=True):
+                    counts[word] += count
+                categories[j] = tuple(sorted(sorted(counts), key=counts.__getitem__, reverse=True))
         return cls(names, categories)
 
     def values(self, X: Cells, features: Sequence[int] | None = None) -> np.ndarray:
@@ -127,8 +130,8 @@ class Schema:
     def _convert(self, column: pd.Series, j: int) -> np.ndarray:
         codes, words = _factorize(column)
         if j in self.categories:
-            known = pd.Index(self.categories[j], dtype=object).get_indexer(words)
-            numbers = np.where(known < 0, len(self.categories[j]), known)
+            known = {word: code for code, word in enumerate(self.categories[j])}
+            numbers = np.array([known.get(word, len(known)) for word in words])
         else:
             try:
                 numbers = np.array(words, dtype=object).astype(float)

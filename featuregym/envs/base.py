@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
+import pandas as pd
 from gymnasium import spaces
 
 from featuregym._names import check_amount, check_count, unknown
 from featuregym.clustering.scoring import Scorer
 from featuregym.data.bundled import load_dataset
 from featuregym.data.encoding import Encoder
+from featuregym.data.generators import make_table
 from featuregym.data.sampling import Seed, make_rng
+from featuregym.data.schema import Schema
 from featuregym.data.table import Table
 from featuregym.envs import rendering
 from featuregym.envs.budget import Budget
 from featuregym.envs.cache import BoundedCache
 from featuregym.envs.descriptors import DESCRIPTORS, Describer
-from featuregym.envs.front import Entry, Features, Front
+from featuregym.envs.front import Entry, Features, Front, front_frame
 
 Observation = dict[str, np.ndarray]
 
@@ -32,6 +35,13 @@ def check_keep(keep: Features, max_features: int) -> None:
     """Refuse to keep more features than are allowed."""
     if len(keep) > max_features:
         raise ValueError(f"keep names {len(keep)} features, more than max_features ({max_features}).")
+
+
+class Choices(NamedTuple):
+    """What the actions are called, and which of them can ever help."""
+
+    schema: Schema
+    usable: np.ndarray
 
 
 class View(NamedTuple):
@@ -49,7 +59,10 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     Parameters
     ----------
     dataset : str, default "wine"
-        A bundled table.
+        A bundled table, or "generated": a new table from `make_table` at every reset, drawn from the
+        seed that `reset` was given. ``reset(options={"same_table": True})`` and `solve` keep the current one.
+    n_features : int, default 24
+        The width of generated tables.
     X, y : array-like, optional
         Your own table, in place of `dataset`.
     max_features : int, default 10
@@ -78,8 +91,9 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     Actions
         ``Discrete(n_features)``, in column order. A masked action changes nothing and costs a step.
     Observations
-        ``inserted`` and ``allowed`` (a flag a feature), ``score``, and ``descriptors``, which holds
-        the `DESCRIPTORS` of the first feature, then those of the second, and so on.
+        ``inserted`` and ``allowed`` (a flag a feature), ``score``, ``progress`` (the score from 0 for
+        trivial to 1 for perfect), and ``descriptors``: the `DESCRIPTORS` of the first feature, then
+        those of the second, and so on.
     Rewards
         The change in score, less `cost`.
     Episode end
@@ -90,12 +104,13 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
+    name = "Selection"  # Finds the shipped policies.
     score_range = (-1.0, 1.0)
-    guide: tuple[str, ...] = (
-        "separation",
-        "partial_relevance",
-    )  # The descriptors that best foretell this task's score.
+    # The descriptors that best foretell this task's score.
+    guide: tuple[str, ...] = ("separation", "correction", "partial_relevance")
+    perfect_score = 1.0
     trivial_score: float
+    sample: Table
 
     def __init__(
         self,
@@ -103,6 +118,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         X: Any = None,
         y: Any = None,
         *,
+        n_features: int = 24,
         max_features: int | None = None,
         threshold: float | None = None,
         cost: float = 0.001,
@@ -121,9 +137,11 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         self._keep = keep
         self.n_evaluations = 0
         self.budget: Budget | None = None
+        self._generated_width = check_count("n_features", n_features, 2) if dataset == "generated" else 0
+        rng = make_rng(random_state)
         if X is None:
-            X, y = load_dataset(dataset or "wine")
-        self._set_table(X, y, make_rng(random_state))
+            X, y = make_table(n_features, rng) if self._generated_width else load_dataset(dataset or "wine")
+        self._set_table(X, y, rng)
 
         n = len(self.feature_names)
         self.action_space = spaces.Discrete(n)
@@ -131,13 +149,14 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
             inserted=spaces.MultiBinary(n),
             allowed=spaces.MultiBinary(n),
             score=spaces.Box(*self.score_range, (1,), np.float32),
+            progress=spaces.Box(-1, 1, (1,), np.float32),
             descriptors=spaces.Box(0, 1, (n * len(DESCRIPTORS),), np.float32),
         )
 
     # What a task supplies.
 
-    def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Table:
-        """Get ready to score a new table, set `trivial_score`, and return the table."""
+    def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Choices:
+        """Get ready to score a new table, and set `trivial_score` and the `sample` that descriptors look at."""
         raise NotImplementedError
 
     def _measure(self, features: Features) -> Entry:
@@ -150,6 +169,9 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
 
     def _longest_set(self) -> int:
         return len({*np.flatnonzero(self._usable).tolist(), *self.start})
+
+    def _describe(self, features: Features) -> np.ndarray:
+        return self._describer(features)
 
     def _make_describer(self) -> Describer:
         encoder = Encoder.fit(self.sample)
@@ -167,9 +189,18 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         key = tuple(sorted(map(int, features)))
         return self._views.get(key) or self._look(key)
 
+    def observe(self, features: Iterable[int]) -> Observation:
+        """Return what an agent would see with these features inserted. It evaluates them."""
+        features = tuple(features)
+        return self._observe(self.view(features), self.evaluate(features))
+
     def allowed(self, features: Iterable[int]) -> np.ndarray:
         """Return the positions of the features that may join a set."""
         return np.flatnonzero(self._flags(tuple(features)))
+
+    def progress(self, score: float) -> float:
+        """Return a score on a scale from 0 (trivial) to 1 (perfect)."""
+        return (score - self.trivial_score) / (abs(self.perfect_score - self.trivial_score) or 1.0)
 
     def is_cached(self, features: Iterable[int]) -> bool:
         """Return whether `evaluate` would be free."""
@@ -179,12 +210,29 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         """Return whether an episode would stop at this score."""
         return self.threshold is not None and score >= self.threshold
 
+    def found(self) -> list[Entry]:
+        """Return the best set of each size, which must not be none."""
+        if not self.front.ranked:
+            raise ValueError("The agent did not try any feature.")
+        return self.front.best()
+
+    def front_frame(self) -> pd.DataFrame:
+        """Return the best set of each size, with the features' names."""
+        return front_frame(self.front.best(), self.feature_names)
+
+    def forget(self) -> None:
+        """Clear the front and the cache, so that another agent starts afresh on the same task."""
+        self.front = Front()
+        self._scores: BoundedCache[Features, float] = BoundedCache(_CACHED_SCORES)
+
     # Gymnasium's interface.
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
+        if self._generated_width and self.budget is None and not (options and options.get("same_table")):
+            self._set_table(*make_table(self._generated_width, self.np_random), self.np_random)
         self._wasted_steps = 0
         return self._enter(self.start)
 
@@ -209,7 +257,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         if self.render_mode is None:
             return None
         scene = rendering.Scene(
-            names=self.sample.schema.text_names(),
+            names=self._schema.text_names(),
             inserted=self.features,
             allowed=self._view.allowed,
             promise=self._view.descriptors[:, DESCRIPTORS.index("partial_relevance")],
@@ -224,17 +272,14 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         return self._make_describer()
 
     def _set_table(self, X: Any, y: Any, rng: np.random.Generator) -> None:
-        self.sample: Table
-        table = self._prepare(X, y, rng)
-        self.feature_names = table.schema.names
-        self.start = table.schema.positions(self._keep)
-        self._usable = table.usable.astype(np.int8)
+        self._schema, usable = self._prepare(X, y, rng)
+        self.feature_names, self._usable = self._schema.names, usable.astype(np.int8)
+        self.start = self._schema.positions(self._keep)
         cap = self._cap or max(DEFAULT_MAX_FEATURES, len(self.start))
         check_keep(self.start, cap)
         self.max_features = min(cap, self._longest_set())
-        self.front = Front()
-        self._scores: BoundedCache[Features, float] = BoundedCache(_CACHED_SCORES)
-        view_bytes = 600 + table.n_features * (2 + 4 * len(DESCRIPTORS))
+        self.forget()
+        view_bytes = 600 + len(usable) * (2 + 4 * len(DESCRIPTORS))
         self._views: BoundedCache[Features, View] = BoundedCache(_CACHED_VIEW_BYTES // view_bytes)
         self.__dict__.pop("_describer", None)
 
@@ -246,7 +291,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     def _look(self, features: Features) -> View:
         inserted, allowed = np.zeros_like(self._usable), self._flags(features)
         inserted[list(features)] = 1
-        view = View(inserted, allowed, self._describer(features), not allowed.any())
+        view = View(inserted, allowed, self._describe(features), not allowed.any())
         return self._views.store(features, view)
 
     def _score_of(self, features: Features) -> float:
@@ -262,15 +307,16 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         return score
 
     def _enter(self, features: Features) -> tuple[Observation, dict[str, Any]]:
-        self.score = self._score_of(features)
+        self.score = score = self._score_of(features)
         self.features = features
-        self._view = self._views.get(features) or self._look(features)
-        return self._observe(self._view), {"action_mask": self._view.allowed.copy(), "score": self.score}
+        self._view = view = self._views.get(features) or self._look(features)
+        return self._observe(view, score), {"action_mask": view.allowed.copy(), "score": score}
 
-    def _observe(self, view: View) -> Observation:
+    def _observe(self, view: View, score: float) -> Observation:
         return {
             "inserted": view.inserted.copy(),
             "allowed": view.allowed.copy(),
-            "score": np.array([self.score], np.float32),
+            "score": np.array([score], np.float32),
+            "progress": np.array([max(-1.0, min(self.progress(score), 1.0))], np.float32),
             "descriptors": view.descriptors.flatten(),
         }

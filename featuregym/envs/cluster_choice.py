@@ -10,7 +10,7 @@ from featuregym._names import check_count
 from featuregym._threads import count_threads, thread_map
 from featuregym.data.sampling import draw_seed, stratified_folds
 from featuregym.data.table import Table
-from featuregym.envs.base import DEFAULT_MAX_FEATURES, SelectionEnv
+from featuregym.envs.base import DEFAULT_MAX_FEATURES, Choices, SelectionEnv
 from featuregym.envs.front import Entry, Features
 from featuregym.lcs.feature_clusters import Clusterer
 from featuregym.lcs.levels import Levels
@@ -44,6 +44,7 @@ class ClusterChoiceEnv(SelectionEnv):
     [1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0]
     """
 
+    name = "ClusterChoice"
     guide = ("correction", "separation", "partial_relevance")
 
     def __init__(
@@ -62,7 +63,7 @@ class ClusterChoiceEnv(SelectionEnv):
         self._ucs = UCSSettings(population_size, check_count("n_iterations", n_iterations), nu=10)
         super().__init__(dataset, X, y, **episode)
 
-    def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Table:
+    def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Choices:
         table = X if isinstance(X, Table) else Table.labelled(X, y)
         table.check_usable()
         if self._given_clusters is None:
@@ -82,7 +83,7 @@ class ClusterChoiceEnv(SelectionEnv):
             levels = Levels.fit(seen, rng)
             examples = Examples(levels, levels.of(seen.values), seen.labels, table.n_classes)
             self._folds.append((examples, levels.of(sample.values[folds == fold]), sample.labels[folds == fold]))
-        return table
+        return Choices(table.schema, table.usable)
 
     def _measure(self, features: Features) -> Entry:
         columns = np.array(features)

@@ -9,7 +9,7 @@ from featuregym._names import check_count
 from featuregym._threads import count_threads
 from featuregym.clustering.objectives import trivial_score
 from featuregym.data.table import Table
-from featuregym.envs.base import Observation, SelectionEnv, View
+from featuregym.envs.base import Choices, Observation, SelectionEnv, View
 from featuregym.envs.descriptors import Describer
 from featuregym.envs.front import Entry, Features
 from featuregym.evolution.metrics import MetricScorer, first_generation
@@ -50,6 +50,8 @@ class ElementInsertionEnv(SelectionEnv):
     0.66
     """
 
+    name = "ElementInsertion"
+
     def __init__(
         self,
         dataset: str | None = None,
@@ -89,7 +91,7 @@ class ElementInsertionEnv(SelectionEnv):
         if known is None or known.shape != (self.population.size,):
             self.observation_space["metrics"] = spaces.Box(0, 1, (self.population.size,), np.float32)
 
-    def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Table:
+    def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Choices:
         table = X if isinstance(X, Table) else Table.labelled(X, y)
         self.scorer = MetricScorer(table, self.objective, self._n_init, rng, self._n_threads)
         self.sample = self.scorer.sample
@@ -101,7 +103,7 @@ class ElementInsertionEnv(SelectionEnv):
                 self.scorer.evolve(jde, np.flatnonzero(table.usable))
             population = jde.genes**2
         self._adopt(population)
-        return table
+        return Choices(table.schema, table.usable)
 
     def _measure(self, features: Features) -> Entry:
         columns = list(features)
@@ -112,7 +114,7 @@ class ElementInsertionEnv(SelectionEnv):
     def _make_describer(self) -> Describer:
         return Describer(self.sample, self.scorer.encoder, self.scorer.rows)
 
-    def _observe(self, view: View) -> Observation:
-        observation = super()._observe(view)
+    def _observe(self, view: View, score: float) -> Observation:
+        observation = super()._observe(view, score)
         observation["metrics"] = (self._shown * view.inserted).ravel()
         return observation

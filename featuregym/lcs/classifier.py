@@ -116,7 +116,7 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
 
     @property
     def rules_(self) -> pd.DataFrame:
-        """The rules, strongest first.
+        """The rules, the most important first.
 
         `rule` is the text and `conditions` the same as data. `support` counts the training rows that it
         matches, `accuracy` is the share of those in its class, and `vote` is its weight in a prediction.
@@ -124,7 +124,7 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         return self._describe(self.model_.rules)
 
     def format_rules(self, limit: int | None = None) -> str:
-        """Return the strongest rules as text, one a line."""
+        """Return the first rules as text, one a line."""
         check_is_fitted(self)
         rules = self._describe(self.model_.rules.take(np.arange(len(self.model_.rules))[:limit]))
         lines = (f"{each.rule}  [support {each.support}, accuracy {each.accuracy:.3f}]" for each in rules.itertuples())

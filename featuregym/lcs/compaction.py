@@ -12,7 +12,7 @@ from featuregym.lcs.rule_set import RuleSet
 from featuregym.lcs.training import Examples, UCSSettings
 
 SHRINKAGE = 10
-MAX_COVERS = 8
+MAX_COVERS = 5
 _SAMPLE_ROWS = 4096
 # A cover is shaky if it spends a rule on at most `_FEW_ROWS` for more than this share of the rows.
 # As with Good and Turing's estimate, that is about the share of new rows that it will miss.
@@ -21,7 +21,10 @@ _FEW_ROWS = 3
 
 
 def compact(rules: RuleSet, examples: Examples, settings: UCSSettings, rng: np.random.Generator) -> RuleSet:
-    """Return one cover of the rows if it is sound; else several, which vote, in a tenth of the rules."""
+    """Return one cover of the rows if it is sound; else several, which vote, in a tenth of the rules.
+
+    The rules come in the order that they were picked, so the first few already tell the whole story.
+    """
     sample = stratified_sample(examples.labels, _SAMPLE_ROWS, rng, least=50)
     rows, labels = examples.rows[sample], examples.labels[sample]
     weights = examples.class_weights(settings)
@@ -39,9 +42,10 @@ def compact(rules: RuleSet, examples: Examples, settings: UCSSettings, rng: np.r
                 merits[chosen] = 0
                 chosen = np.append(chosen, _cover(hits, merits)[0])
         few = rules.take(chosen[:most])
+        _drop_idle_conditions(few.conditions, few.labels, rows, labels, True)
     else:
         few = rules.take(chosen)
-        _drop_idle_conditions(few.conditions, few.labels, rows, labels)
+        _drop_idle_conditions(few.conditions, few.labels, rows, labels, False)
         # Now that they are wider, some rules make others unnecessary.
         few = few.take(_needed(few.coverage(rows) & of_class[few.labels], np.argsort(merits[chosen], kind="stable")))
     return replace(few, numerosity=np.ones_like(few.numerosity)).measured(
@@ -58,7 +62,7 @@ def _needed(hits: np.ndarray, weakest_first: np.ndarray) -> np.ndarray:
             needed.append(rule)
         else:
             n_covering -= covers[rule]
-    return np.array(needed, np.int64)
+    return np.sort(needed).astype(np.int64)
 
 
 @njit(cache=True, nogil=True)
@@ -87,9 +91,9 @@ def _cover(hits: np.ndarray, merits: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 @njit(cache=True, nogil=True)
 def _drop_idle_conditions(
-    conditions: Conditions, predictions: np.ndarray, rows: np.ndarray, labels: np.ndarray
+    conditions: Conditions, predictions: np.ndarray, rows: np.ndarray, labels: np.ndarray, cautious: bool
 ) -> None:
-    """Remove each condition that is never the only one to keep out a row of another class."""
+    """Remove each condition that is never the only one to keep out a row of another class (if `cautious`: any row)."""
     features, masks, lengths = conditions
     failures = np.empty(len(rows), np.int32)
     for rule in range(len(lengths)):
@@ -102,7 +106,7 @@ def _drop_idle_conditions(
             feature, mask = features[rule, i], masks[rule, i]
             needed = length == 0 and i == lengths[rule] - 1
             for row in range(len(rows)):
-                if failures[row] == 1 and labels[row] != predictions[rule]:
+                if failures[row] == 1 and (cautious or labels[row] != predictions[rule]):
                     needed |= not mask & bit(int(rows[row, feature]))
             if needed:
                 features[rule, length], masks[rule, length] = feature, mask

@@ -45,8 +45,5 @@ def fit_rules(table: Table, settings: UCSSettings, rng: np.random.Generator, mon
     examples = Examples(levels, levels.of(table.values), table.labels, table.n_classes)
     rules = train(examples, settings, rng, monitor, odds)
     few = compact(rules, examples, settings, rng)
-    return RuleModel(tuple(features.tolist()), levels, _strongest_first(rules), _strongest_first(few))
-
-
-def _strongest_first(rules: RuleSet) -> RuleSet:
-    return rules.take(np.argsort(-rules.votes * rules.correct, kind="stable"))
+    strongest_first = rules.take(np.argsort(-rules.votes * rules.correct, kind="stable"))
+    return RuleModel(tuple(features.tolist()), levels, strongest_first, few)

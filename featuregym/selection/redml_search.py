@@ -111,7 +111,7 @@ class REDMLSearch:
             # 4, 5. RL inserts elements, scoring each insertion, until the threshold or the last element.
             self._run_episodes(monitor)
             # 6. RL suggests the elements that perform best.
-            front = env.front.best()
+            front = env.found()
             suggestion = front[smallest_within(front, settings.tolerance, self.reference)]
             if monitor.expired:
                 return
@@ -133,8 +133,6 @@ class REDMLSearch:
         default = EVALUATIONS_PER_FEATURE * env.max_features
         run_agent(env, self.agent, self.settings.agent_evaluations, self.rng, monitor, default)
         self._uncounted += env.scorer.n_scored - env.n_evaluations - before
-        if not env.front.ranked:
-            raise ValueError(f"The agent {self.settings.agent!r} did not try any feature.")
 
     def _finish(self, monitor: Monitor) -> list[MetricModel]:
         """Tune the weights of the best sets of each size, and measure them again with fresh seeds."""

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from featuregym._monitor import Monitor
 from featuregym.clustering.objectives import balanced_accuracy, count
-from featuregym.data.encoding import Encoder
+from featuregym.data.estimator import TableEncoder
 from featuregym.data.labels import encode_labels
+from featuregym.data.sampling import stratified_sample
 from featuregym.data.table import Table
 from featuregym.lcs.classifier import UCSClassifier
 from featuregym.selection.feature_clusters import FeatureClusterSelector
@@ -48,7 +49,7 @@ def study_rules(problem: Problem, max_features: int | None, keep: list | None, m
         models: dict[str, Any] = {SELECTED: Pipeline([("select", chooser), ("rules", rules.compact())])}
         if not monitor.stop.is_set():
             models[ALL_FEATURES] = UCSClassifier(random_state=seed).fit(seen, known, monitor.part(0.15))
-            models[TREE] = _Tree(seen, known, seed)
+            models[TREE] = _fit_tree(seen, known, seed)
         return models
 
     def predict(models: dict[str, Any], rows: Any) -> dict[str, np.ndarray]:
@@ -78,19 +79,7 @@ def study_rules(problem: Problem, max_features: int | None, keep: list | None, m
     )
 
 
-class _Tree:
-    """scikit-learn's decision tree, on a table that may hold text and missing cells."""
-
-    def __init__(self, X: pd.DataFrame, y: pd.Series, seed: int) -> None:
-        table = Table.labelled(X, y)
-        table = table.sample(max(2000, _TREE_CELLS // table.n_features), np.random.default_rng(seed), least=200)
-        self.schema, self.classes, self.encoder = table.schema, table.classes, Encoder.fit(table)
-        self.tree = DecisionTreeClassifier(random_state=seed).fit(self._encode(table.values), table.labels)
-
-    def predict(self, X: pd.DataFrame) -> np.ndarray:
-        step = max(1, _TREE_CELLS // X.shape[1])
-        blocks = (self._encode(self.schema.values(X.iloc[i : i + step])) for i in range(0, len(X), step))
-        return self.classes[np.concatenate([self.tree.predict(block) for block in blocks])]
-
-    def _encode(self, values: np.ndarray) -> np.ndarray:
-        return self.encoder.encode(values, np.arange(values.shape[1]))
+def _fit_tree(X: pd.DataFrame, y: pd.Series, seed: int) -> Pipeline:
+    size = max(2000, _TREE_CELLS // X.shape[1])
+    rows = stratified_sample(y.factorize()[0], size, np.random.default_rng(seed), least=200)
+    return make_pipeline(TableEncoder(), DecisionTreeClassifier(random_state=seed)).fit(X.iloc[rows], y.iloc[rows])

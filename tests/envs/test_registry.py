@@ -125,3 +125,13 @@ def test_every_agent_keeps_to_its_budget_and_repeats_itself(env_id, agent):
         assert env.unwrapped.n_evaluations == 17
     assert fronts[0].equals(fronts[1])
     assert (fronts[0].features.map(len) == fronts[0].n_features).all()
+
+
+def test_a_generated_table_follows_the_seed_and_stays_put_for_solve(env_id):
+    env = gymnasium.make(env_id, dataset="generated", n_features=9, max_features=2)
+    first, second, again = env.reset(seed=5)[0], env.reset()[0], env.reset(seed=5)[0]
+    assert data_equivalence(first, again) and not data_equivalence(first, second)
+    names = env.unwrapped.feature_names
+    assert len(fg.solve(env, "tabular", 8, 0)) == 2 and env.unwrapped.feature_names == names
+    env.reset()
+    assert not env.unwrapped.front.best()

@@ -1,0 +1,68 @@
+"""The moves from a scored set, each as a row of numbers that means the same on any table."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from featuregym.envs import DESCRIPTORS, SelectionEnv
+from featuregym.envs.front import Features
+
+NONE = -1
+SEPARATION = DESCRIPTORS.index("separation")
+N_INPUTS = 3 * len(DESCRIPTORS) + 9
+_TAILS = DESCRIPTORS.index("tails")
+_MOST_ACTIONS = 64
+
+
+class Moves(NamedTuple):
+    """Move `i` takes `leaving[i]` (or NONE) out of a set, which gives `parents[i]`, and inserts `joining[i]`."""
+
+    inputs: np.ndarray
+    joining: np.ndarray
+    leaving: np.ndarray
+    parents: list[Features]
+
+    @classmethod
+    def join(cls, parts: Sequence["Moves"]) -> "Moves":
+        inputs, joining, leaving, parents = zip(*parts, strict=True)
+        return cls(
+            np.concatenate(inputs),
+            np.concatenate(joining),
+            np.concatenate(leaving),
+            [parent for some in parents for parent in some],
+        )
+
+    def result(self, i: int) -> Features:
+        return tuple(sorted((*self.parents[i], int(self.joining[i]))))
+
+
+def moves_from(task: SelectionEnv, state: Features, progress: float, leaving: int = NONE) -> Moves:
+    """Return the insertions into a set whose progress is known, or the swaps of one of its features."""
+    parent, is_swap = tuple(j for j in state if j != leaving), leaving != NONE
+    view = task.view(parent)
+    described, joining = view.descriptors, _shortlist(task, view.allowed, view.descriptors)
+    separation = float(described[parent[0], SEPARATION]) if parent else 0.0
+    tails = float(described[list(parent), _TAILS].max(initial=0))
+    # How far the real score is from what the descriptors foretell carries over to neighbouring sets.
+    surprise = progress - (float(described[leaving, SEPARATION]) if is_swap else separation)
+    smallness = 1 / (len(parent) + 1)
+    context = 1, smallness, not parent, separation, tails, surprise, surprise * smallness, is_swap, is_swap * surprise
+
+    n = len(DESCRIPTORS)
+    inputs = np.empty((len(joining), N_INPUTS))
+    inputs[:, :n] = described[joining]
+    inputs[:, n : 2 * n] = inputs[:, :n] * smallness
+    inputs[:, 2 * n : 3 * n] = described[leaving] * is_swap
+    inputs[:, 3 * n :] = context
+    return Moves(inputs, joining, np.full(len(joining), leaving), [parent] * len(joining))
+
+
+def _shortlist(task: SelectionEnv, allowed: np.ndarray, described: np.ndarray) -> np.ndarray:
+    """Return the allowed features; of a wide table, only the best under each guiding descriptor."""
+    features = allowed.nonzero()[0]
+    if len(features) <= _MOST_ACTIONS:
+        return features
+    share = _MOST_ACTIONS // 2
+    merits = (described[features, DESCRIPTORS.index(name)] for name in task.guide)
+    return features[np.unique([np.argpartition(-merit, share)[:share] for merit in merits])]

@@ -1,0 +1,195 @@
+"""The MDP of choosing features for any scikit-learn estimator."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+from featuregym.data.estimator import TableEncoder
+from featuregym.data.labels import as_vector
+from featuregym.data.sampling import draw_seed
+from featuregym.data.schema import Cells, Schema, as_cells
+from featuregym.data.table import Table
+from featuregym.envs.base import Choices, SelectionEnv
+from featuregym.envs.front import Entry, Features, front_frame
+from featuregym.evolution.metrics import search_sample
+
+_TARGET_RANGES = 5
+_LARGEST = float(np.finfo(np.float32).max) / 4
+
+
+class FeatureSelectionEnv(SelectionEnv):
+    """Add a feature. The score of a state is an estimator's cross-validated score on those columns.
+
+    The estimator gets the columns untouched, so it must handle their text and missing cells itself.
+    The trivial score is that of scikit-learn's dummy. See `SelectionEnv` for the episode and other arguments.
+
+    Parameters
+    ----------
+    estimator : classifier or regressor, optional
+        By default five nearest neighbours on encoded features. Seeds that it leaves unset are fixed.
+    cv : int, splitter or iterable of splits, default 5
+        As in scikit-learn, but split once. With `groups`, a number of folds keeps each group whole.
+    scoring : str or callable, optional
+        As in scikit-learn.
+    groups : array-like of shape (n_rows,), optional
+        For the splitter.
+    feature_groups : dict or list, optional
+        Columns that are one choice: ``{"name": [columns]}``, a list of such lists, or a group's name for
+        every column. Other columns are choices of their own. Actions follow the order of first columns.
+    n_jobs : int, optional
+        Processes for the folds.
+
+    Examples
+    --------
+    >>> import gymnasium
+    >>> env = gymnasium.make("featuregym:featuregym/FeatureSelection-v0", dataset="wine")
+    >>> _ = env.reset(seed=0)
+    >>> env.step(6)[-1]["score"] > 0.7
+    True
+    """
+
+    name = "FeatureSelection"
+    guide = ("partial_relevance", "correction", "separation")
+    score_range = (-_LARGEST, _LARGEST)
+
+    def __init__(
+        self,
+        dataset: str | None = None,
+        X: Any = None,
+        y: Any = None,
+        *,
+        estimator: Any = None,
+        cv: Any = 5,
+        scoring: Any = None,
+        groups: Any = None,
+        feature_groups: Any = None,
+        n_jobs: int | None = None,
+        **episode: Any,
+    ) -> None:
+        self.estimator = make_pipeline(TableEncoder(), KNeighborsClassifier()) if estimator is None else estimator
+        self.scoring, self.n_jobs = scoring, n_jobs
+        self._cv = check_cv(cv) if hasattr(cv, "__next__") else cv  # A generator can be read only once.
+        self._groups, self._feature_groups = groups, feature_groups
+        super().__init__(dataset, X, y, **episode)
+
+    def columns(self, features: Features) -> Features:
+        """Return the positions of the input columns behind some choices."""
+        return tuple(sorted(column for choice in features for column in self._members[choice]))
+
+    def front_frame(self) -> pd.DataFrame:
+        """Like the base's, with each group spelt out as its columns. `n_features` counts choices."""
+        best = self.front.best()
+        spelt = [(self.columns(entry.features), entry.score) for entry in best]
+        frame = front_frame([Entry(each, np.ones(len(each)), score) for each, score in spelt], self.sample.schema.names)
+        return frame.assign(n_features=[len(entry.features) for entry in best])
+
+    def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Choices:
+        self._X = as_cells(X)
+        self._y = as_vector(y, len(self._X))
+        classifies = is_classifier(self.estimator)
+        table = Table.labelled(_describable(self._X), self._y) if classifies else _in_ranges(self._X, self._y)
+        table.check_usable()
+        self.sample = search_sample(table, rng)
+
+        seed = draw_seed(rng)
+        unseeded = [
+            key for key, value in self.estimator.get_params().items() if key.endswith("random_state") and value is None
+        ]
+        self._estimator = clone(self.estimator).set_params(**dict.fromkeys(unseeded, seed))
+        cv = self._cv
+        if self._groups is not None and (cv is None or isinstance(cv, int)):
+            cv = (StratifiedGroupKFold if classifies else GroupKFold)(cv or 5)
+        self._splits = list(check_cv(cv, self._y, classifier=classifies).split(self._X, self._y, self._groups))
+        self._set_scale(DummyClassifier() if classifies else DummyRegressor())
+
+        names, self._members = _gather(self._feature_groups, table.schema)
+        owners = {
+            table.schema.names[j]: name for name, members in zip(names, self._members, strict=True) for j in members
+        }
+        if self._keep is not None:
+            wanted = [self._keep] if isinstance(self._keep, str | int) else self._keep
+            self._keep = [
+                each if each in names else owners[table.schema.names[table.schema.positions([each])[0]]]
+                for each in wanted
+            ]
+        usable = table.usable
+        return Choices(Schema(names, {}), np.array([usable[members].any() for members in self._members]))
+
+    def _set_scale(self, dummy: Any) -> None:
+        try:
+            self.trivial_score = self._cross_validate(dummy, np.zeros((len(self._y), 1)))
+        except AttributeError:  # A user's scorer may read what only their own estimator has.
+            self.trivial_score = 0.0
+        # scikit-learn negates losses, whose best value is then 0. It says so only in a scorer's text.
+        scorer = check_scoring(self._estimator, self.scoring)
+        is_loss = "greater_is_better=False" in repr(scorer) or (self.scoring is not None and self.trivial_score < -1)
+        self.perfect_score = 0.0 if is_loss else 1.0
+
+    def _cross_validate(self, estimator: Any, X: Cells) -> float:
+        options = {"cv": self._splits, "scoring": self.scoring, "n_jobs": self.n_jobs, "error_score": "raise"}
+        score = float(cross_val_score(estimator, X, self._y, **options).mean())
+        if not np.isfinite(score):
+            raise ValueError(f"The cross-validated score is {score}: a fold may be too small or lack a class.")
+        return score
+
+    def _measure(self, features: Features) -> Entry:
+        columns = list(self.columns(features))
+        X = self._X.iloc[:, columns] if isinstance(self._X, pd.DataFrame) else self._X[:, columns]
+        return Entry(features, np.ones(len(features)), self._cross_validate(self._estimator, X))
+
+    def _describe(self, features: Features) -> np.ndarray:
+        """A group is described by the greatest value among its columns."""
+        described = super()._describe(self.columns(features))
+        if self._feature_groups is None:
+            return described
+        starts = np.cumsum([0] + [len(members) for members in self._members[:-1]])
+        return np.maximum.reduceat(described[np.concatenate(self._members)], starts)
+
+
+def _describable(X: Cells) -> Cells:
+    """Let the descriptors read times as numbers. The estimator still gets them as they are."""
+    if not isinstance(X, pd.DataFrame):
+        return X
+    return (
+        X.apply(lambda column: column.rank() if column.dtype.kind in "mM" else column)
+        if any(dtype.kind in "mM" for dtype in X.dtypes)
+        else X
+    )
+
+
+def _in_ranges(X: Cells, y: np.ndarray) -> Table:
+    """Give the descriptors a regression's target as classes: ranges of equal count."""
+    ranks = pd.Series(y.astype(float)).rank(method="first").to_numpy() - 1
+    n_ranges = min(_TARGET_RANGES, len(y))
+    table = Table.unlabelled(_describable(X))
+    return replace(table, labels=(ranks * n_ranges // len(y)).astype(np.int32), classes=np.arange(n_ranges))
+
+
+def _gather(feature_groups: Any, schema: Schema) -> tuple[tuple[Hashable, ...], list[list[int]]]:
+    """Return the name and the columns of each choice."""
+    if feature_groups is None:
+        return schema.names, [[j] for j in range(len(schema.names))]
+    if isinstance(feature_groups, Mapping):
+        groups = {name: schema.positions(columns) for name, columns in feature_groups.items()}
+    elif all(pd.api.types.is_list_like(each) for each in feature_groups):
+        members = [schema.positions(columns) for columns in feature_groups]
+        groups = {"+".join(schema.take(each).text_names()): each for each in members}
+    elif len(feature_groups) == len(schema.names):
+        groups = pd.Series(range(len(schema.names))).groupby(np.asarray(feature_groups)).agg(tuple).to_dict()
+    else:
+        raise ValueError("feature_groups must be a dict or a list of lists of columns, or name every column's group.")
+    grouped = [j for columns in groups.values() for j in columns]
+    if len(set(grouped)) < len(grouped) or not all(groups.values()):
+        raise ValueError("In feature_groups, a column may be in only one group, and no group may be empty.")
+    alone = [(schema.names[j], (j,)) for j in sorted(set(range(len(schema.names))) - set(grouped))]
+    choices = sorted([*groups.items(), *alone], key=lambda choice: choice[1])
+    return tuple(name for name, _ in choices), [list(columns) for _, columns in choices]

@@ -1,0 +1,1 @@
+"""The papers' grids, the runner behind them, and the leaderboard."""

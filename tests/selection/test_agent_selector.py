@@ -1,0 +1,80 @@
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.datasets import make_regression
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GroupKFold, KFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import featuregym as fg
+
+
+@parametrize_with_checks([fg.AgentSelector(DecisionTreeClassifier(), 2, cv=2, max_evaluations=3, random_state=0)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_scores_are_scikit_learns_and_reach_the_brute_force_best(wine):
+    X, y = wine
+    selector = fg.AgentSelector(GaussianNB(), 2, scoring="neg_log_loss", max_evaluations=25, random_state=0).fit(X, y)
+    scores = {
+        pair: cross_val_score(GaussianNB(), X[list(pair)], y, scoring="neg_log_loss").mean()
+        for pair in combinations(X, 2)
+    }
+    assert selector.score_ == scores[tuple(selector.get_feature_names_out())] == max(scores.values())
+
+
+@pytest.mark.parametrize(
+    "scoring", [None, "neg_mean_squared_error", lambda model, X, y: -np.abs(model.predict(X) - y).mean()]
+)
+def test_finds_the_planted_features_of_a_regression(scoring):
+    X, y, truth = make_regression(200, 30, n_informative=3, noise=1, coef=True, random_state=1)
+    cv = KFold(3).split(X)  # A generator.
+    selector = fg.AgentSelector(LinearRegression(), 3, cv=cv, scoring=scoring, random_state=0).fit(X, y)
+    np.testing.assert_array_equal(selector.get_support(), truth != 0)
+    assert selector.n_evaluations_ <= (30 + 29 + 28) / 2
+
+
+@pytest.mark.parametrize("cv", [4, GroupKFold(4)])
+def test_grouped_folds_expose_a_feature_that_only_names_the_group(cv):
+    rng = np.random.default_rng(0)
+    groups = np.tile(np.arange(40), 5)
+    y = groups % 2
+    X = pd.DataFrame({"badge": groups * 1.0, "honest": y + rng.normal(0, 0.5, 200)})
+    selector = fg.AgentSelector(KNeighborsClassifier(3), 1, cv=cv).fit(X, y, groups=groups)
+    assert selector.get_feature_names_out().tolist() == ["honest"]
+
+
+def test_the_users_pipeline_gets_the_cells_untouched(mixed):
+    X, y = mixed
+    X = X.assign(when=pd.date_range("2020-01-01", periods=150))
+    seen = []
+
+    def spy(part):
+        seen.append(part)
+        return part.assign(one=1)
+
+    encode = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), make_column_selector(dtype_exclude=["number", "datetime"])),
+        ("passthrough", make_column_selector(dtype_include="number")),
+    )
+    pipeline = make_pipeline(FunctionTransformer(spy), encode, DecisionTreeClassifier())
+    selector = fg.AgentSelector(pipeline, 2, agent="exhaustive", cv=2, random_state=0).fit(X, y)
+    assert selector.get_feature_names_out().tolist() == ["colour", "size"]
+    assert {"town", "when"} <= {name for part in seen for name in part}
+    assert all(part.equals(X.loc[part.index, part.columns]) for part in seen)
+
+
+@pytest.mark.parametrize("groups", [{"pair": ["ash", "flavanoids"]}, [[2, 6]], list("abXdefXhijklm")])
+def test_a_group_of_columns_is_one_choice(wine, groups):
+    selector = fg.AgentSelector(GaussianNB(), 2, feature_groups=groups, keep=["ash"], random_state=0).fit(*wine)
+    assert selector.front_.features[0] == ("ash", "flavanoids") and selector.front_.n_features.tolist() == [1, 2]
+    assert selector.get_support().sum() == 3
