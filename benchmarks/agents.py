@@ -2,6 +2,7 @@
 
 import sys
 import tracemalloc
+import warnings
 from time import perf_counter
 
 import gymnasium
@@ -122,6 +123,7 @@ def redml_against_forward_selection():
 
 
 def select_in_fold(name, estimator, X, y, train, test):
+    warnings.simplefilter("ignore")  # The peers try constant columns, which upsets naive Bayes.
     X, y, width = scale(X), y.factorize()[0], X.shape[1]
     ours = fg.AgentSelector(estimator, 5, tolerance=0, random_state=0).fit(X[train], y[train])
     chosen = {

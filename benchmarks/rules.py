@@ -58,6 +58,7 @@ def one_fold(name, X, y, train, test, seed):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     n_repeats = int(sys.argv[1]) if sys.argv[1:] else 3
     runs = Parallel(-1)(
         delayed(one_fold)(name, X, y, train, test, seed)

@@ -9,47 +9,38 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from featuregym.agents import solve
-    from featuregym.agents.training import train_policy
-    from featuregym.clustering import f_measure, score_metrics
-    from featuregym.data import load_dataset, make_cube, make_table, read_table
-    from featuregym.lcs.classifier import UCSClassifier
-    from featuregym.selection.agent_selector import AgentSelector
-    from featuregym.selection.feature_clusters import FeatureClusterSelector
-    from featuregym.selection.redml import EDML, REDML
+    from featuregym.agents import solve as solve
+    from featuregym.agents.training import train_policy as train_policy
+    from featuregym.clustering import f_measure as f_measure
+    from featuregym.clustering import score_metrics as score_metrics
+    from featuregym.data import load_dataset as load_dataset
+    from featuregym.data import make_cube as make_cube
+    from featuregym.data import make_table as make_table
+    from featuregym.data import read_table as read_table
+    from featuregym.lcs.classifier import UCSClassifier as UCSClassifier
+    from featuregym.selection.agent_selector import AgentSelector as AgentSelector
+    from featuregym.selection.feature_clusters import FeatureClusterSelector as FeatureClusterSelector
+    from featuregym.selection.redml import EDML as EDML
+    from featuregym.selection.redml import REDML as REDML
+    from featuregym.storage import load as load
+    from featuregym.storage import save as save
 
 __version__ = "0.1.0"
-__all__ = [
-    "EDML",
-    "REDML",
-    "AgentSelector",
-    "FeatureClusterSelector",
-    "UCSClassifier",
-    "f_measure",
-    "load_dataset",
-    "make_cube",
-    "make_table",
-    "read_table",
-    "score_metrics",
-    "solve",
-    "train_policy",
-]
 
-_MODULES = {
-    "AgentSelector": "selection.agent_selector",
-    "EDML": "selection.redml",
-    "REDML": "selection.redml",
-    "FeatureClusterSelector": "selection.feature_clusters",
-    "UCSClassifier": "lcs.classifier",
-    "f_measure": "clustering",
-    "load_dataset": "data",
-    "make_cube": "data",
-    "make_table": "data",
-    "read_table": "data",
-    "score_metrics": "clustering",
-    "solve": "agents",
-    "train_policy": "agents.training",
+_NAMES = {
+    "agents": ["solve"],
+    "agents.training": ["train_policy"],
+    "clustering": ["f_measure", "score_metrics"],
+    "data": ["load_dataset", "make_cube", "make_table", "read_table"],
+    "lcs.classifier": ["UCSClassifier"],
+    "selection.agent_selector": ["AgentSelector"],
+    "selection.feature_clusters": ["FeatureClusterSelector"],
+    "selection.redml": ["EDML", "REDML"],
+    "storage": ["load", "save"],
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(_MODULES)
+
 _ENVIRONMENTS = {
     "ElementInsertion-v0": "element_insertion:ElementInsertionEnv",
     "ClusterChoice-v0": "cluster_choice:ClusterChoiceEnv",

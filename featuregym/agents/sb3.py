@@ -27,6 +27,7 @@ from featuregym.envs.front import Features
 
 DISCOUNT = 0.7  # Well under 1, because the small sets of a front matter as much as the last one.
 _STEPS_A_ROUND = 12
+_PATIENCE = 100  # Steps that reach no new set, after which episodes give way to the beam.
 
 
 @contextmanager
@@ -65,13 +66,14 @@ class _NetworkAgent(StepwiseSearch):
         task.evaluate(task.start)
         if not len(task.allowed(task.start)):
             return
-        assert task.budget is not None
+        budget = task.budget
+        assert budget is not None
         with repeatable(rng):
             self._model = prepare(self._build(task), self.weights)
             try:
-                n_rounds = int(min(task.budget.left * self.learning_share / _STEPS_A_ROUND, 500) + 0.5)
+                n_rounds = int(min(budget.left * self.learning_share / _STEPS_A_ROUND, 500) + 0.5)
                 if n_rounds:
-                    self._model.learn(n_rounds * _STEPS_A_ROUND)
+                    self._model.learn(n_rounds * _STEPS_A_ROUND, lambda *_: budget.repeats < _PATIENCE)
                 super().search(env, rng)
             finally:
                 self.weights = weights_of(self._model)

@@ -1,13 +1,17 @@
-"""The commands and their options."""
+"""The commands. Options that only say how to read a table reach the reader through `read_options`."""
 
 import json
+import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from featuregym.cli.running import INTERRUPTED, errors_as_messages, working
+from featuregym.cli import options as shared
+from featuregym.cli.running import INTERRUPTED, errors_as_messages, notice, working
 
 app = typer.Typer(
     help="Find the few columns of a labelled table that matter, and show why.",
@@ -18,65 +22,164 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _commands() -> None:
-    pass
-
-
 @app.command()
 def select(
-    table: Annotated[str, Argument(help="A file, or a bundled name such as wine.")],
-    target: Annotated[str | None, Option(help="The label's column.")] = None,
-    max_features: Annotated[int | None, Option(min=1, help="The most features to keep.")] = None,
-    agent: Annotated[str | None, Option(help="The agent that searches.")] = None,
-    folds: Annotated[int, Option(min=0, help="Folds for the held-out score; 0 for none.")] = 5,
-    seed: Annotated[int, Option(min=0)] = 0,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    context: Context,
+    table: shared.Table,
+    target: shared.Target = None,
+    max_features: shared.MaxFeatures = None,
+    agent: Annotated[str, Option(metavar="NAME", help="The agent that searches, or a policy's file.")] = "linear",
+    folds: shared.Folds = 5,
+    seed: shared.Seed = 0,
+    as_json: shared.Json = False,
+    out: shared.OutFolder = None,
+    overwrite: shared.Overwrite = False,
+    jobs: shared.Jobs = -1,
+    keep: shared.Keep = None,
+    drop: shared.Drop = None,
+    group: shared.Group = None,
+    text: shared.Text = None,
+    missing: shared.Missing = None,
+    header_row: shared.HeaderRow = None,
+    skip_row: shared.SkipRow = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+    case: shared.Case = None,
+    number_duplicates: shared.NumberDuplicates = False,
 ) -> None:
     """Find the features under which k-means recovers the classes (R-EDML)."""
     from featuregym.cli.printing import show_metric_study
-    from featuregym.data import DATASETS, load_dataset, read_table
-    from featuregym.selection.held_out import Problem
     from featuregym.selection.metric_study import study_metric
-    from featuregym.selection.redml import REDML
 
-    with errors_as_messages():
-        bundled = table.lower() in DATASETS and not Path(table).is_file()
-        X, y = load_dataset(table) if bundled else read_table(table, target)
-        search = REDML(max_features) if agent is None else REDML(max_features, agent=agent)
-        with working("Searching") as monitor:
-            study = study_metric(Problem(X, y, folds, seed=seed, n_threads=2), search, monitor)
-    if as_json:
-        print(json.dumps(study.summary()))
-    else:
-        show_metric_study(study)
-    if study.interrupted:
-        raise typer.Exit(INTERRUPTED)
+    _run_study(context, partial(study_metric, agent=agent), show_metric_study)
 
 
 @app.command()
 def rules(
-    table: Annotated[str, Argument(help="A file, or a bundled name such as wine.")],
-    target: Annotated[str | None, Option(help="The label's column.")] = None,
-    max_features: Annotated[int | None, Option(min=1, help="The most features to keep.")] = None,
-    folds: Annotated[int, Option(min=0, help="Folds for the held-out score; 0 for none.")] = 5,
-    seed: Annotated[int, Option(min=0)] = 0,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    context: Context,
+    table: shared.Table,
+    target: shared.Target = None,
+    max_features: shared.MaxFeatures = None,
+    folds: shared.Folds = 5,
+    seed: shared.Seed = 0,
+    as_json: shared.Json = False,
+    out: shared.OutFolder = None,
+    overwrite: shared.Overwrite = False,
+    jobs: shared.Jobs = -1,
+    keep: shared.Keep = None,
+    drop: shared.Drop = None,
+    group: shared.Group = None,
+    text: shared.Text = None,
+    missing: shared.Missing = None,
+    header_row: shared.HeaderRow = None,
+    skip_row: shared.SkipRow = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+    case: shared.Case = None,
+    number_duplicates: shared.NumberDuplicates = False,
 ) -> None:
-    """Keep one feature from each of a few clusters of similar ones, and learn rules (UCS)."""
+    """Keep one feature from each of a few clusters, and learn rules (UCS)."""
     from featuregym.cli.printing import show_rule_study
-    from featuregym.data import DATASETS, load_dataset, read_table
-    from featuregym.selection.held_out import Problem
     from featuregym.selection.rule_study import study_rules
 
+    _run_study(context, study_rules, show_rule_study)
+
+
+def _run_study(context: Context, conduct: Callable[..., Any], show: Callable[[Any], None]) -> None:
+    from featuregym._threads import count_threads
+    from featuregym.data.reading import read_labelled
+    from featuregym.selection.held_out import Problem
+
+    given = context.params
+    folder = given["out"] and Path(given["out"])
     with errors_as_messages():
-        bundled = table.lower() in DATASETS and not Path(table).is_file()
-        X, y = load_dataset(table) if bundled else read_table(table, target)
-        with working("Learning rules") as monitor:
-            study = study_rules(Problem(X, y, folds, seed=seed, n_threads=2), max_features, None, monitor)
-    if as_json:
-        print(json.dumps(study.summary()))
+        if folder:
+            from featuregym.report.results import check_folder, write_results
+
+            check_folder(folder, given["overwrite"])
+        reading = read_labelled(given["table"], shared.read_options(context))
+        notice(*reading.describe())
+        problem = Problem(
+            reading.X,
+            reading.y,
+            max_features=given["max_features"],
+            keep=reading.keep or None,
+            n_folds=given["folds"],
+            groups=reading.groups,
+            seed=given["seed"],
+            n_threads=count_threads(given["jobs"]),
+        )
+        with working("Searching") as monitor:
+            study = conduct(problem, monitor)
+    if given["as_json"]:
+        print(json.dumps(study.summary()), flush=True)
     else:
-        show_rule_study(study)
+        show(study)
+    if study.interrupted and folder:
+        notice(f"The search was stopped, so nothing was written to {folder}.")
     if study.interrupted:
+        raise typer.Exit(INTERRUPTED)
+    if folder:
+        with errors_as_messages():
+            write_results(study, reading.describe(), shared.command_line(context), folder, given["overwrite"])
+        notice(f"Wrote model.fgm, result.json and report.html to {folder}.")
+
+
+@app.command()
+def apply(
+    context: Context,
+    model: Annotated[Path, Argument(help="A model.fgm, or the folder that holds it.")],
+    table: shared.Table,
+    out: Annotated[Path | None, Option(metavar="FILE", help="The CSV file to write. Default: standard output.")] = None,
+    overwrite: shared.Overwrite = False,
+    missing: shared.Missing = None,
+    header_row: shared.HeaderRow = None,
+    skip_row: shared.SkipRow = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    sheet: shared.Sheet = None,
+    case: shared.Case = None,
+    number_duplicates: shared.NumberDuplicates = False,
+) -> None:
+    """Add a model's prediction to a table, which needs only the selected columns."""
+    from featuregym.data.archive import writing
+    from featuregym.data.new_rows import without_formulas
+    from featuregym.storage import load
+    from featuregym.storage.applying import apply_model
+
+    with errors_as_messages():
+        fitted = load(model / "model.fgm" if model.is_dir() else model)
+        result, notes = apply_model(fitted, table, shared.read_options(context))
+        notice(*notes)
+        if out is None:
+            without_formulas(result, sys.stdout.isatty()).to_csv(sys.stdout, index=False, lineterminator="\n")
+        else:
+            with writing(out, overwrite) as draft:
+                without_formulas(result).to_csv(draft, index=False, compression=None)
+
+
+@app.command()
+def train(
+    env: Annotated[str, Argument(help="ElementInsertion, ClusterChoice or FeatureSelection.")],
+    steps: Annotated[int | None, Option(min=1, metavar="N", help="Default: as many as the shipped policy had.")] = None,
+    out: Annotated[Path, Option(metavar="FILE", help="Rewritten at each checkpoint, with a .png beside it.")] = Path(
+        "policy.fgp"
+    ),
+    agent: Annotated[str, Option(metavar="[ppo|linear]")] = "ppo",
+    seed: shared.Seed = 0,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Train a policy from scratch on generated tables."""
+    from featuregym.agents.training import train_policy
+    from featuregym.cli.printing import show, table
+    from featuregym.report.results import checkpoint_writer
+
+    with errors_as_messages(), working(f"Training {agent}") as monitor:
+        policy = train_policy(
+            env, agent, steps, seed=seed, on_checkpoint=checkpoint_writer(out, overwrite), monitor=monitor
+        )
+    show(table("Progress on validation tables", ["Steps", "Progress"], policy.curve), f"Use it with: --agent {out}")
+    if monitor.stop.is_set():
         raise typer.Exit(INTERRUPTED)

@@ -14,9 +14,9 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 
 
-def notice(text: str) -> None:
+def notice(*lines: str) -> None:
     """Write to standard error."""
-    print("\n".join(printable(line) for line in text.split("\n")), file=sys.stderr, flush=True)
+    print("\n".join(map(printable, lines)), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -24,8 +24,10 @@ def errors_as_messages() -> Iterator[None]:
     """Turn bad input into a message and exit status 2."""
     try:
         yield
+    except BrokenPipeError:  # A reader such as `head` has seen enough.
+        raise
     except (ValueError, OSError, ImportError) as error:
-        notice(f"Error: {error}")
+        notice(*f"Error: {error}".splitlines())
         raise typer.Exit(BAD_INPUT) from None
 
 

@@ -26,7 +26,7 @@ def check_free(path: FilePath, overwrite: bool) -> None:
     if Path(path).is_dir():
         raise IsADirectoryError(f"{path} is a folder; give the name of a file.")
     if not overwrite and os.path.lexists(path):
-        raise FileExistsError(f"{path} already exists. Choose another name, or ask to overwrite it.")
+        raise FileExistsError(f"{path} already exists. Choose another name, or pass --overwrite (overwrite=True).")
 
 
 @contextmanager

@@ -18,6 +18,8 @@ def as_vector(y: Any, n_rows: int | None = None) -> np.ndarray:
         from sklearn.utils import column_or_1d
 
         vector = column_or_1d(y, warn=True)
+    if vector.dtype == object and pd.api.types.infer_dtype(vector) in ("integer", "floating", "boolean"):
+        vector = np.array(vector.tolist())
     if n_rows is not None and len(vector) != n_rows:
         raise ValueError(f"X has {n_rows} rows but y has {len(vector)}: inconsistent numbers of samples.")
     missing = pd.isna(vector)

@@ -1,16 +1,231 @@
-"""Read a labelled table from a file."""
+"""The meaning of a table: which column is the label, and what each of the others is."""
 
-from os import PathLike
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from featuregym._names import unknown
+from featuregym._names import listing, unknown
+from featuregym.data.archive import FilePath
+from featuregym.data.bookkeeping import A_DATE, numeric_suspects, text_suspect
+from featuregym.data.bundled import DATASETS, load_dataset
+from featuregym.data.columns import Interpreter
+from featuregym.data.delimited import Grid
+from featuregym.data.formats import frame_grid, read_grid
+from featuregym.data.options import LABEL_NAMES, ReadOptions
+from featuregym.data.schema import check_size
+from featuregym.data.spelling import fold
+
+_CELLS_AT_ONCE = 1 << 20
 
 
-def read_table(path: str | PathLike[str], target: str | None = None) -> tuple[pd.DataFrame, pd.Series]:
-    """Return the features and the label (`target`, else the last column) of a CSV file."""
-    frame = pd.read_csv(path, index_col=False, keep_default_na=False, na_values=["", "?", "NA"])
-    target = frame.columns[-1] if target is None else target
-    if target not in frame:
-        raise unknown("target", target, frame.columns)
-    return frame.drop(columns=target), frame[target]
+@dataclass(frozen=True)
+class Reading:
+    """A labelled table, and what had to be decided to read it.
+
+    Attributes
+    ----------
+    groups : ndarray or None
+        A number for each row, from the `group` column.
+    keep : list of str
+        The `keep` columns, as the table spells them.
+    left_out : dict
+        Why each column that is not in `X` was left out.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series
+    groups: np.ndarray | None
+    keep: list[str]
+    left_out: dict[str, str]
+    notes: list[str]
+
+    def describe(self) -> list[str]:
+        """Return sentences that say what was read."""
+        text = [name for name, dtype in self.X.dtypes.items() if dtype.kind != "f"]
+        kinds = f"{self.X.shape[1] - len(text):,} of numbers, {len(text):,} of text" + f" ({listing(text)})" * bool(
+            text
+        )
+        lines = [
+            f"Read {len(self.X):,} rows. The label is {self.y.name!r}, with {self.y.nunique():,} classes. "
+            f"Feature columns: {kinds}."
+        ]
+        for reason in dict.fromkeys(self.left_out.values()):
+            lines.append(
+                f"Left out {listing(repr(name) for name, why in self.left_out.items() if why == reason)}: {reason}."
+            )
+        return lines + self.notes
+
+
+def read_table(path: FilePath, target: Hashable | None = None, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
+    """Return the features and the label of a CSV, TSV, `.data`, ARFF, xlsx or parquet file.
+
+    Numbers come back as floats, and text as text. Row counters, identifiers, dates and rows with no
+    label are left out; `read_labelled` also says which. What is ambiguous raises a `ValueError` that
+    names the option that settles it: for ``--skip-row 2``, pass ``skip_row=2``.
+
+    Parameters
+    ----------
+    path : str or path
+    target : str or int, optional
+        The label's column. By default the one named class, label or target, else the last.
+    **options
+        See `ReadOptions`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "t.csv").write_text("Pets\\nweight;kind\\n4,5;cat\\n30,25;dog\\n")
+    ...     X, y = read_table(Path(folder, "t.csv"))
+    >>> X.weight.tolist(), y.tolist()
+    ([4.5, 30.25], ['cat', 'dog'])
+    """
+    reading = read_labelled(path, ReadOptions(target, **options))
+    return reading.X, reading.y
+
+
+def read_labelled(source: FilePath, options: ReadOptions | None = None) -> Reading:
+    """Read a file, or a bundled table by its name, with an account of what was done."""
+    options = options or ReadOptions()
+    frame, interpreter = open_table(source, options, [options.target] if isinstance(options.target, str) else [])
+    target = _find_target(frame, options)
+    keep, drop, text = (find_columns(frame, each) for each in (options.keep, options.drop, options.text))
+    group = find_columns(frame, [] if options.group is None else [options.group])
+    if clash := [name for name in keep if name in (target, *drop, *group)] + [name for name in group if name == target]:
+        raise ValueError(f"Column {clash[0]!r} can be only one of: the label, kept, dropped, the group.")
+
+    labelled = interpreter.words(frame[target]).codes >= 0
+    if not labelled.any():
+        raise ValueError(f"The label's column {target!r} is empty. Choose another with --target.")
+    if not labelled.all():
+        rows = frame.index[~labelled]
+        interpreter.notes.append(f"Left out {len(rows):,} row(s) with no label: {listing(rows)}.")
+        frame = frame[labelled]
+    y = _read_label(frame[target], interpreter, target in text)
+
+    left_out = dict.fromkeys(drop, "dropped on request") | dict.fromkeys(group, "it groups the rows")
+    X = _read_features(frame.drop(columns=[target, *left_out], errors="ignore"), interpreter, keep, text, left_out)
+    if not X.shape[1]:
+        why = "".join(f" {name!r}: {reason}." for name, reason in list(left_out.items())[:5])
+        raise ValueError(f"The table has no usable column besides the label {target!r}.{why or ' Check --separator.'}")
+    groups = None
+    if group:
+        codes = interpreter.words(frame[group[0]]).codes
+        groups = np.where(codes >= 0, codes, -1 - np.arange(len(codes)))  # A row with no group is its own.
+    return Reading(X, y, groups, keep, left_out, interpreter.notes)
+
+
+def open_table(
+    source: FilePath, options: ReadOptions, expected: list[str], verbatim: bool = False
+) -> tuple[pd.DataFrame, Interpreter]:
+    """Return a table's cells under their names, without empty rows or nameless empty columns."""
+    path = Path(source).expanduser()
+    if str(source).lower() in DATASETS and not path.is_file():
+        grid = frame_grid(pd.concat(load_dataset(str(source)), axis=1), options)
+    elif not path.exists() and not path.suffix:
+        raise FileNotFoundError(f"There is no file {source}. {unknown('bundled table', str(source), DATASETS)}")
+    else:
+        grid = read_grid(path, options, expected, verbatim)
+    check_size(*grid.frame.shape)
+    return _name_columns(grid, options), Interpreter(options, grid.decimal, list(grid.notes))
+
+
+def find_columns(frame: pd.DataFrame, wanted: Iterable[Hashable], kind: str = "column") -> list[str]:
+    """Return the table's own names for columns given by position, or by name in any letter case."""
+    found: list[Any] = []
+    for name in wanted:
+        if isinstance(name, int) and -frame.shape[1] <= name < frame.shape[1]:
+            name = frame.columns[name]
+        matches = [name] if name in frame else [each for each in frame if fold(each) == fold(str(name))]
+        if len(matches) != 1:
+            raise unknown(kind, name, frame.columns)
+        found += matches
+    return found
+
+
+def _name_columns(grid: Grid, options: ReadOptions) -> pd.DataFrame:
+    frame, filled = grid.frame, grid.frame.notna().to_numpy()
+    names = grid.names + [""] * (frame.shape[1] - len(grid.names))
+    used = filled.any(axis=0) | np.array([bool(name) for name in names], dtype=bool)
+    if not (rows := filled.any(axis=1)).all() or not used.all():
+        frame = frame.loc[rows, used]
+    if not len(frame):
+        raise ValueError("The table has no rows of data.")
+    places, seen = np.flatnonzero(used).tolist(), Counter[str]()
+    names = [names[j] or f"column_{i + 1}" for i, j in enumerate(places)]
+    for i, name in enumerate(list(names)):
+        seen[name] += 1
+        if seen[name] > 1 and not options.number_duplicates:
+            raise ValueError(
+                f"The header row has a duplicate name: columns {places[names.index(name)] + 1} and {places[i] + 1} are "
+                f"both {name!r}. Rename one, or pass --number-duplicates to call the second '{name}_2'."
+            )
+        while names[i] in names[:i] if seen[name] > 1 else False:
+            names[i] = f"{names[i]}_{seen[name]}"
+    return frame.set_axis(names, axis=1)
+
+
+def _find_target(frame: pd.DataFrame, options: ReadOptions) -> str:
+    if options.target is not None:
+        return find_columns(frame, [options.target], "target")[0]
+    others = set(find_columns(frame, [*options.drop, *options.keep, *[options.group] * (options.group is not None)]))
+    named = [name for name in frame if fold(name) in LABEL_NAMES and name not in others]
+    if len(named) > 1:
+        raise ValueError(
+            f"Any of the columns {listing(map(repr, named))} could be the label. Choose one with --target."
+        )
+    return (named or [name for name in frame if name not in others] or list(frame))[-1]
+
+
+def _read_label(column: pd.Series, interpreter: Interpreter, is_text: bool) -> pd.Series:
+    cells = interpreter.words(column)
+    try:
+        numbers = None if is_text or not interpreter.holds_numbers(cells) else interpreter.numbers(cells)
+    except ValueError:  # Classes such as 1, 2 and "other" are only names.
+        numbers = None
+    if numbers is None:
+        return pd.Series(interpreter.categories(cells, is_label=True), name=column.name)
+    whole = np.isfinite(numbers).all() and (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
+    return pd.Series(numbers.astype(np.int64) if whole else numbers, name=column.name)
+
+
+def _read_features(
+    frame: pd.DataFrame, interpreter: Interpreter, keep: list[str], text: list[str], left_out: dict[str, str]
+) -> pd.DataFrame:
+    """Return the feature columns as floats and text, adding to `left_out` those that should not be used."""
+    suspects: dict[str, str] = {}
+    converted: dict[str, Any] = {}
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind in "fiu" and name not in text:
+            continue
+        cells = interpreter.words(frame[name])
+        numeric = name not in text and interpreter.holds_numbers(cells)
+        suspect = None if name in text else text_suspect(name, cells, numeric)
+        if suspect and name not in keep:
+            suspects[name] = suspect
+        elif numeric or suspect == A_DATE:
+            converted[name] = interpreter.numbers(cells)
+        else:
+            converted[name] = pd.Categorical(interpreter.categories(cells))
+    X = frame.drop(columns=list(suspects)).reset_index(drop=True).assign(**converted)
+    numeric_names = [name for name, dtype in X.dtypes.items() if dtype.kind in "fiu"]
+    X = X.astype({name: float for name, dtype in X.dtypes.items() if dtype.kind in "fiu" and dtype != np.float64})
+
+    step = max(1, _CELLS_AT_ONCE // len(X))
+    for start in range(0, len(numeric_names), step):
+        names = numeric_names[start : start + step]
+        values = X[names].to_numpy()
+        suspects |= {name: what for name, what in numeric_suspects(names, values).items() if name not in keep}
+        left_out |= {names[j]: "empty" for j in np.flatnonzero(np.isnan(values).all(axis=0)) if names[j] not in keep}
+        for row, j in np.argwhere(np.isinf(values))[:1]:
+            raise ValueError(
+                f"Column {names[j]!r} holds an infinite value in row {frame.index[row]}. "
+                f"Pass --missing={values[row, j]} to treat it as missing, or --drop {names[j]!r}."
+            )
+    left_out |= {name: f"it looks like {what} (--keep uses it)" for name, what in suspects.items()}
+    return X.drop(columns=[name for name in left_out if name in X])

@@ -69,7 +69,7 @@ class Schema:
             column = _column(X, j)
             if column.dtype.kind in "mMc":
                 raise ValueError(f"Column {names[j]!r} holds {column.dtype}: drop it, or convert it to numbers.")
-            codes, words = _factorize(column)
+            codes, words = factorize_words(column)
             if isinstance(column.dtype, pd.CategoricalDtype) or not _all_numbers(words):
                 counts: Counter[str] = Counter()
                 for word, count in zip(words, np.bincount(codes + 1)[1:].tolist(), strict=True):
@@ -128,7 +128,7 @@ class Schema:
         return [f"x{name}" if isinstance(name, int) else str(name) for name in self.names]
 
     def _convert(self, column: pd.Series, j: int) -> np.ndarray:
-        codes, words = _factorize(column)
+        codes, words = factorize_words(column)
         if j in self.categories:
             known = {word: code for code, word in enumerate(self.categories[j])}
             numbers = np.array([known.get(word, len(known)) for word in words])
@@ -160,7 +160,7 @@ def _floats(X: Cells) -> np.ndarray:
     return X if X.dtype == np.float32 else np.asarray(X, dtype=np.float64)
 
 
-def _factorize(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def factorize_words(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return codes (-1 for a missing cell) and the text of each distinct value."""
     try:
         codes, distinct = pd.factorize(column)

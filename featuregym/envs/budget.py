@@ -17,19 +17,21 @@ class Budget:
     ----------
     total, left : int
         Evaluations.
+    repeats : int
+        Requests since the last new set.
     """
 
     def __init__(self, total: int, monitor: Monitor) -> None:
         self.total = self.left = total
         self.monitor = monitor
         self._asked: set[Features] = set()
-        self._repeats = 0
+        self.repeats = 0
 
     def charge(self, features: Features, cached: bool, may_expire: bool) -> None:
         """Account for one request for a score."""
-        self._repeats = self._repeats + 1 if features in self._asked else 0
+        self.repeats = self.repeats + 1 if features in self._asked else 0
         self._asked.add(features)
-        if self.left <= 0 or self._repeats > PATIENCE or (may_expire and self.monitor.expired):
+        if self.left <= 0 or self.repeats > PATIENCE or (may_expire and self.monitor.expired):
             raise SearchOver
         if not cached:
             self.left -= 1

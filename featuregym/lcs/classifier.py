@@ -147,6 +147,12 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         explained.insert(2, "share", explained.vote / np.bincount(rows, explained.vote)[rows])
         return explained.sort_values(["row", "share"], ascending=[True, False], kind="stable")
 
+    def used_features(self) -> np.ndarray:
+        """Return the positions of the input columns that some rule reads."""
+        check_is_fitted(self)
+        features, _, lengths = self.model_.rules.conditions
+        return np.array(self.model_.features)[np.unique(features[np.arange(features.shape[1]) < lengths[:, None]])]
+
     def compact(self) -> Self:
         """Return a fitted copy with only the few rules that matter."""
         check_is_fitted(self)

@@ -46,19 +46,19 @@ def correlation(table: Table, rng: np.random.Generator, n_threads: int) -> np.nd
 
 def variation_of_information(table: Table, rng: np.random.Generator, n_threads: int) -> np.ndarray:
     """H(a | b) + H(b | a) in bits, on bins of equal count: a true metric, for any kind of column."""
-    return _variation(_joint_entropies(table, _n_bins(table), n_threads))
+    return _variation(_joint_entropies(binned_entropies(table), n_threads))
 
 
 def normalised_variation(table: Table, rng: np.random.Generator, n_threads: int) -> np.ndarray:
     """The same as a share of H(a, b). Also a metric; unrelated features are 1 apart however little they vary."""
-    joint = _joint_entropies(table, _n_bins(table), n_threads)
+    joint = _joint_entropies(binned_entropies(table), n_threads)
     return np.divide(_variation(joint), joint, out=joint, where=joint > 0)
 
 
 def knn_variation(table: Table, rng: np.random.Generator, n_threads: int) -> np.ndarray:
     """The authors' estimate, from npeet's differential entropies, clipped at zero. It follows the units."""
     if is_nominal(table):
-        return _variation(_joint_entropies(table, MAX_TEXT_LEVELS, n_threads))
+        return _variation(_joint_entropies(Entropies(bin_by_rank(table, MAX_TEXT_LEVELS)), n_threads))
     if table.n_features > MAX_KNN_FEATURES:
         raise ValueError(f"dissimilarity='vi-knn' has a limit of {MAX_KNN_FEATURES} features. Use 'vi'.")
     joint = np.diag(knn_entropies(table, [(j,) for j in range(table.n_features)], rng))
@@ -85,19 +85,18 @@ def is_nominal(table: Table) -> bool:
     return bool(table.schema.categories) and all(len(np.unique(column)) <= MAX_TEXT_LEVELS for column in numeric)
 
 
-def _n_bins(table: Table) -> int:
-    """Leave about five rows to a cell of two features."""
-    return int(np.clip(np.sqrt(table.n_rows / 5), 2, 10))
+def binned_entropies(table: Table) -> Entropies:
+    """Bin a table so as to leave about five rows to a cell of two features."""
+    return Entropies(bin_by_rank(table, int(np.clip(np.sqrt(table.n_rows / 5), 2, 10))))
 
 
-def _joint_entropies(table: Table, n_bins: int, n_threads: int) -> np.ndarray:
-    entropies = Entropies(bin_by_rank(table, n_bins))
-    joint = np.empty((table.n_features, table.n_features))
+def _joint_entropies(entropies: Entropies, n_threads: int) -> np.ndarray:
+    joint = np.empty((len(entropies.levels),) * 2)
 
     def fill(j: int) -> None:
         joint[j, j:] = joint[j:, j] = entropies.joint(entropies.levels[j], slice(j, None))[0] / np.log(2)
 
-    thread_map(fill, range(table.n_features), n_threads)
+    thread_map(fill, range(len(joint)), n_threads)
     return joint
 
 

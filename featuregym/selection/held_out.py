@@ -19,10 +19,12 @@ _MOST_ROWS_TESTED = 1000
 
 @dataclass(frozen=True)
 class Problem:
-    """A labelled table, and how to judge a selection from it. Rows with the same `groups` share a fold."""
+    """A labelled table, what to select from it, and how to judge that. Rows with the same `groups` share a fold."""
 
     X: pd.DataFrame
     y: pd.Series
+    max_features: int | None = None
+    keep: list[str] | None = None
     n_folds: int = 5
     groups: np.ndarray | None = None
     seed: int = 0

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from featuregym.data.encoding import Encoder
+from featuregym.data.table import Table
 from featuregym.envs.front import Entry, Features
 
 _CELLS_AT_ONCE = 1 << 17
+_ROWS_FOR_CLASSES = 20_000
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,13 @@ class MetricModel:
         half_norms = (self.centroids**2).sum(axis=1) / 2
         blocks = (self.transform(values[start : start + step]) for start in range(0, len(values), step))
         return np.concatenate([(block @ self.centroids.T - half_norms).argmax(axis=1) for block in blocks])
+
+    def usual_classes(self, table: Table) -> np.ndarray:
+        """Return the commonest class among each cluster's rows, going by a sample of a long table."""
+        sample = table.sample(_ROWS_FOR_CLASSES, np.random.default_rng(0), least=1)
+        counts = np.zeros((len(self.centroids), table.n_classes), np.int64)
+        np.add.at(counts, (self.predict(sample.values[:, list(self.features)]), sample.labels), 1)
+        return table.classes[counts.argmax(axis=1)]
 
 
 class Outcome(NamedTuple):

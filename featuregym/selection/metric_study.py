@@ -15,7 +15,6 @@ from featuregym.selection.held_out import Problem, Trial, hold_out
 from featuregym.selection.redml import EDML, REDML
 from featuregym.selection.study import ALL_FEATURES, SELECTED, TRIVIAL, Comparison, Study
 
-MEASURES = {"ari": "ARI", "f_measure": "F", "nmi": "NMI"}
 # EDML clusters on every column, so as a baseline on a big table it gets fewer generations: rows × columns × classes.
 _EDML_WORK = 30_000_000
 
@@ -32,12 +31,12 @@ class MetricStudy(Study):
         }
 
 
-def study_metric(problem: Problem, search: REDML, monitor: Monitor) -> MetricStudy:
-    """Fit `search` on every row, then its baselines, then all of it again inside folds."""
-    X, y, objective = problem.X, problem.y, search.objective
+def study_metric(problem: Problem, monitor: Monitor, agent: Any) -> MetricStudy:
+    """Fit `REDML` on every row, then its baselines, then all of it again inside folds."""
+    X, y, objective = problem.X, problem.y, "ari"
     labels, classes = encode_labels(y, len(X))
     share = 1 / (problem.n_folds + 1.5)
-    search = clone(search).set_params(random_state=problem.seed)
+    search = REDML(problem.max_features, objective=objective, agent=agent, keep=problem.keep, random_state=problem.seed)
     plain = EDML(objective=objective, n_generations=0, random_state=problem.seed)
 
     def compare(model: REDML | EDML) -> Comparison:
@@ -65,4 +64,4 @@ def study_metric(problem: Problem, search: REDML, monitor: Monitor) -> MetricStu
 
     held_out = hold_out(problem, labels, try_fold, OBJECTIVES[objective], monitor.part(share * problem.n_folds))
     features = tuple(X.columns[model.get_support()])
-    return MetricStudy(problem, model, features, MEASURES[objective], comparisons, held_out, monitor.stop.is_set())
+    return MetricStudy(problem, model, features, "ARI", comparisons, held_out, monitor.stop.is_set())

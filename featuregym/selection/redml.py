@@ -33,6 +33,7 @@ class _MetricSelector(TransformerMixin, TableEstimator):
             outcome = self._search(table, make_rng(self.random_state), monitor)
         self.model_ = outcome.model
         self.score_ = outcome.model.score
+        self.cluster_classes_ = outcome.model.usual_classes(table)
         self.front_ = front_frame([model.entry for model in outcome.front], table.schema.names)
         self.history_ = outcome.history
         self.n_evaluations_ = outcome.n_evaluations
@@ -122,6 +123,8 @@ class REDML(_MetricSelector):
         The best set of each size: `n_features`, `features`, `weights`, and `score` on the training rows.
     score_ : float
         The score of the chosen set, on the training rows.
+    cluster_classes_ : ndarray
+        The commonest training class in each cluster.
     history_ : pandas.DataFrame
         For each generation: the suggested `features`, the search's own `score` for them, and the
         `weights` that the fittest matrix gives to every input column.

@@ -35,15 +35,15 @@ class RuleStudy(Study):
         }
 
 
-def study_rules(problem: Problem, max_features: int | None, keep: list | None, monitor: Monitor) -> RuleStudy:
+def study_rules(problem: Problem, monitor: Monitor) -> RuleStudy:
     """Select features and learn compact rules on every row, then the baselines, then all of it inside folds."""
     X, y, seed = problem.X, problem.y, problem.seed
     labels, classes = encode_labels(y, len(X))
 
     def fit(rows: Any, n_threads: int, monitor: Monitor) -> dict[str, Any]:
         seen, known = X.iloc[rows], y.iloc[rows]
-        size = max_features and min(max_features, max(1, int(Table.unlabelled(seen).usable.sum())))
-        chooser = FeatureClusterSelector(size, keep=keep, n_jobs=n_threads, random_state=seed)
+        size = problem.max_features and min(problem.max_features, max(1, int(Table.unlabelled(seen).usable.sum())))
+        chooser = FeatureClusterSelector(size, keep=problem.keep, n_jobs=n_threads, random_state=seed)
         chooser.fit(seen, known, monitor.part(0.7))
         rules = UCSClassifier(random_state=seed).fit(chooser.transform(seen), known, monitor.part(0.15))
         models: dict[str, Any] = {SELECTED: Pipeline([("select", chooser), ("rules", rules.compact())])}

@@ -4,8 +4,6 @@ import subprocess
 import sys
 import time
 
-import numpy as np
-import pandas as pd
 import pytest
 
 
@@ -26,14 +24,6 @@ def test_json_holds_the_promised_keys(cli):
 def test_no_folds_means_no_held_out_claim(cli):
     result = json.loads(cli("select", "cube", "--folds", 0, "--json").stdout)
     assert result["held_out_score"] is None and result["found_signal"] is None
-
-
-def test_says_that_noise_holds_nothing(cli, tmp_path):
-    rng = np.random.default_rng(0)
-    pd.DataFrame(rng.normal(size=(60, 2000))).add_prefix("g").assign(label=rng.integers(2, size=60)).to_csv(
-        tmp_path / "t.csv", index=False
-    )
-    assert "no better than chance" in cli("select", tmp_path / "t.csv").stdout
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_scores_are_scikit_learns_and_reach_the_brute_force_best(wine):
 def test_finds_the_planted_features_of_a_regression(scoring):
     X, y, truth = make_regression(200, 30, n_informative=3, noise=1, coef=True, random_state=1)
     cv = KFold(3).split(X)  # A generator.
-    selector = fg.AgentSelector(LinearRegression(), 3, cv=cv, scoring=scoring, random_state=0).fit(X, y)
+    selector = fg.AgentSelector(LinearRegression(), 3, cv=cv, scoring=scoring, tolerance=0, random_state=0).fit(X, y)
     np.testing.assert_array_equal(selector.get_support(), truth != 0)
     assert selector.n_evaluations_ <= (30 + 29 + 28) / 2
 

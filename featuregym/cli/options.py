@@ -1,0 +1,57 @@
+"""Options that several commands share."""
+
+import shlex
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Option
+
+if TYPE_CHECKING:
+    from featuregym.data.options import ReadOptions
+
+Table = Annotated[str, Argument(help="A CSV, TSV, .data, ARFF, xlsx or parquet file, or a bundled name such as wine.")]
+Target = Annotated[
+    str | None, Option(metavar="COL", help="The label. Default: class, label, target, or the last column.")
+]
+MaxFeatures = Annotated[int | None, Option(min=1, metavar="N", help="The most features to keep.")]
+Folds = Annotated[int, Option(min=0, metavar="N", help="Folds for the held-out score; 0 for none.")]
+Seed = Annotated[int, Option(min=0, max=2**31, metavar="N", help="The same seed gives the same result.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+OutFolder = Annotated[Path | None, Option(metavar="DIR", help="Write model.fgm, result.json and report.html here.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
+Jobs = Annotated[int, Option(metavar="N", help="Cores to use; -1 for all. The result does not depend on it.")]
+Keep = Annotated[list[str] | None, Option(metavar="COL", help="A column that must be selected. Repeatable.")]
+Drop = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")]
+Group = Annotated[str | None, Option(metavar="COL", help="Rows with the same value here share a fold.")]
+
+Text = Annotated[list[str] | None, Option(metavar="COL", help="A column of categories. Repeatable.")]
+Missing = Annotated[list[str] | None, Option(metavar="MARK", help="Another mark of a missing cell. Repeatable.")]
+HeaderRow = Annotated[int | None, Option(min=0, metavar="N", help="The row that names the columns; 0 for none.")]
+SkipRow = Annotated[list[int] | None, Option(min=1, metavar="N", help="A row of the file to ignore. Repeatable.")]
+Separator = Annotated[str | None, Option(metavar="CHAR", help="What separates cells: a character, tab or space.")]
+Decimal = Annotated[str | None, Option(metavar="[.|,]", help="The decimal mark.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Case = Annotated[str | None, Option(metavar="[merge|keep]", help="Categories that differ only in letter case.")]
+NumberDuplicates = Annotated[bool, Option("--number-duplicates", help="Call a second column x x_2.")]
+
+_NO_EFFECT_ON_RESULTS = ("table", "out", "overwrite", "as_json", "jobs")
+
+
+def read_options(context: Context) -> "ReadOptions":
+    """Return those of a command's options that say how to read the table."""
+    from featuregym.data.options import ReadOptions
+
+    given = context.params
+    return ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions) if field.name in given})
+
+
+def command_line(context: Context) -> str:
+    """Return the command that gives the same result again."""
+    words = ["featuregym", str(context.info_name), context.params["table"]]
+    for name, given in sorted(context.params.items()):
+        if name not in _NO_EFFECT_ON_RESULTS and given is not None and given is not False:
+            flag = f"--{name.replace('_', '-')}"
+            for value in given if isinstance(given, list | tuple) else [given]:
+                words += [flag] if value is True else [flag, str(value)]
+    return shlex.join(words)

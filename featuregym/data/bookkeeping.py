@@ -1,0 +1,77 @@
+"""Columns that say which row this is, not what it is like. In a file sorted by class they would win any search."""
+
+import re
+
+import numpy as np
+
+from featuregym.data.columns import Words
+from featuregym.data.spelling import DATE
+
+COUNTER, IDENTIFIER, A_DATE = "a row counter", "an identifier", "a date or time"
+_LEAST_ROWS = 10
+_MANY = 20
+_ROWS_SCREENED = 2000
+_ID_WORDS = {"id", "uuid", "guid", "identifier", "serial", "barcode", "accession"}
+_UNIT_WORDS = {"sample", "subject", "patient", "specimen", "participant", "case", "record", "row", "name", "code"}
+_NUMBER_WORDS = {"no", "nr", "num", "number", "index", "idx", "key"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum"}
+
+
+def numeric_suspects(names: list[str], values: np.ndarray) -> dict[str, str]:
+    """Return what each bookkeeping column among columns of numbers is."""
+    head = values[:_ROWS_SCREENED]
+    whole = ((head == np.rint(head)) | np.isnan(head)).all(axis=0)
+    with np.errstate(invalid="ignore"):
+        rising = (np.diff(head, axis=0) > 0).mean(axis=0) if len(head) > 1 else np.zeros(len(names))
+    ordered = (rising > 0.8) | (rising < 0.2)
+    verdicts = {
+        name: _judge_numbers(_words_of(name), values[:, j], whole[j], ordered[j])
+        for j, name in enumerate(names)
+        if whole[j] or ordered[j] or _DATE_WORDS & _words_of(name)
+    }
+    return {name: verdict for name, verdict in verdicts.items() if verdict}
+
+
+def text_suspect(name: str, cells: Words, holds_numbers: bool) -> str | None:
+    """Return what a column of text is, if it is bookkeeping."""
+    n_distinct, n_filled = len(cells.words), cells.counts.sum()
+    some = cells.words[:200]
+    if cells.column.dtype.kind in "mM" or 2 * sum(bool(DATE.fullmatch(word)) for word in some) > len(some):
+        return A_DATE
+    mostly_distinct = n_distinct > max(_MANY, n_filled / 2) or n_distinct == n_filled >= _LEAST_ROWS
+    if _names_a_unit(_words_of(name)) and (mostly_distinct or n_distinct > _MANY):
+        return IDENTIFIER
+    return IDENTIFIER if mostly_distinct and not holds_numbers else None
+
+
+def _judge_numbers(words: set[str], column: np.ndarray, whole: bool, ordered: bool) -> str | None:
+    if words & _DATE_WORDS and not words & {"to", "days", "since"}:
+        return A_DATE
+    known = column[np.isfinite(column)]
+    if len(known) < _LEAST_ROWS:
+        return None
+    steps = np.diff(known)
+    usual = np.median(steps[:_ROWS_SCREENED]) if ordered else 0
+    # Counting may skip deleted rows, or start again in each class.
+    if usual and (np.isclose(steps, usual).mean() > 0.93 or (whole and (steps * usual > 0).all())):
+        return COUNTER
+    if not whole:
+        return None
+    low, high = known.min(), known.max()
+    if 19_000_101 <= low < high <= 21_001_231 and (known % 100 <= 31).all() and (known // 100 % 100 <= 12).all():
+        return A_DATE
+    if _names_a_unit(words) or high - low >= len(known) - 1:
+        n_distinct = len(np.unique(known))
+        if _names_a_unit(words) and n_distinct > min(_MANY, len(known) / 2):
+            return IDENTIFIER
+        if n_distinct == len(known) >= _MANY and high - low < 1.5 * len(known):  # Row numbers, shuffled.
+            return IDENTIFIER
+    return None
+
+
+def _names_a_unit(words: set[str]) -> bool:
+    return bool(words & _ID_WORDS) or (bool(words) and words <= _UNIT_WORDS | _NUMBER_WORDS)
+
+
+def _words_of(name: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}

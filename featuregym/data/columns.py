@@ -1,0 +1,124 @@
+"""What the cells of one column mean: numbers or categories. Nothing in doubt is guessed."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from featuregym._names import listing
+from featuregym.data.options import ReadOptions
+from featuregym.data.schema import factorize_words
+from featuregym.data.spelling import DRESSED_NUMBER, decimal_mark, fold, is_number, to_number
+
+_SHORT_CODE = 2  # "Aa" and "aa" may well be different things.
+_MANY_VALUES = 5
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d.*")
+
+
+class Words:
+    """A column as its distinct cells, without spaces round them. A code of -1 is a missing cell."""
+
+    def __init__(self, column: pd.Series, missing_marks: frozenset[str]) -> None:
+        self.column = column
+        codes, words = factorize_words(column)
+        stripped = [None if word.strip() in missing_marks else word.strip() for word in words]
+        places, distinct = pd.factorize(np.array(stripped, dtype=object))
+        self.codes, self.words = np.append(places, -1)[codes], distinct.tolist()
+        self.counts = np.bincount(self.codes + 1, minlength=len(self.words) + 1)[1:]
+
+    def first_row(self, place: int) -> int:
+        return int(self.column.index[np.argmax(self.codes == place)])
+
+    def spread(self, values: list, dtype: type) -> np.ndarray:
+        """Return a value for each row, given one for each word."""
+        return np.array([*values, np.nan], dtype=dtype)[self.codes]
+
+
+@dataclass
+class Interpreter:
+    """Turns columns of cells into floats or text, and notes what it changed."""
+
+    options: ReadOptions
+    decimal: str | None
+    notes: list[str]
+
+    def words(self, column: pd.Series) -> Words:
+        return Words(column, self.options.missing_marks)
+
+    def holds_numbers(self, cells: Words) -> bool:
+        """Return whether a column is one of numbers, even if some of its cells are not."""
+        if isinstance(cells.column.dtype, pd.CategoricalDtype) or not cells.words:
+            return not cells.words
+        dressed = [DRESSED_NUMBER.fullmatch(word) for word in cells.words]
+        # A few values such as "1st" and "2nd" are categories; many, or a sign such as %, are measurements.
+        many = sum(map(bool, dressed)) > 2 * _MANY_VALUES
+        numeric = np.array(
+            [
+                is_number(word) or bool(match and (many or not (match[3] or "").isalpha()))
+                for word, match in zip(cells.words, dressed, strict=True)
+            ]
+        )
+        by_cells = 2 * cells.counts[numeric].sum() > cells.counts.sum()
+        return bool(by_cells or numeric.sum() >= max(_MANY_VALUES, (~numeric).sum()))
+
+    def numbers(self, cells: Words) -> np.ndarray:
+        """Return floats. A unit that every cell shares is dropped, and a date written year first counts days."""
+        name, words = cells.column.name, cells.words
+        if words and all(_ISO_DATE.fullmatch(word) for word in words):
+            moments = pd.to_datetime(words, format="ISO8601", utc=True)
+            return cells.spread(list((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)), float)
+        dressed = [DRESSED_NUMBER.fullmatch(word) for word in words]
+        dresses = {match and (match[1], match[3] or "") for match in dressed}
+        if len(dresses) == 1 and (dress := dresses.pop()) and any(dress) and dress[0] in "$€£¥":
+            self.notes.append(f"Column {name!r} was read as numbers, without its {''.join(dress)!r}.")
+            words = [match[2] for match in dressed if match]
+        decimal = self.decimal or decimal_mark(words)
+        # A cell that was a number before it became text here has a decimal point, whatever the file's mark.
+        typed = {str(cell) for cell in cells.column.unique() if isinstance(cell, float)} if decimal == "," else set()
+        values = []
+        for place, word in enumerate(words):
+            value = float(word) if word in typed else to_number(word, decimal or ".")
+            if value is None or (decimal is None and "," in word):
+                self._refuse(cells, place, is_number(word))
+            values.append(value)
+        return cells.spread(values, float)
+
+    def categories(self, cells: Words, is_label: bool = False) -> np.ndarray:
+        """Return text, with spellings that differ only in letter case or spaces made one."""
+        name, words, case = cells.column.name, list(cells.words), self.options.case
+        spellings = defaultdict(list)
+        for place in np.argsort(-cells.counts, kind="stable").tolist() if case != "keep" else []:
+            spellings[fold(words[place])].append(place)
+        merged = []
+        for folded, (usual, *others) in spellings.items():
+            if others and len(folded) <= _SHORT_CODE and case is None:
+                doubt = (
+                    f"Column {name!r} has both {words[usual]!r} and {words[others[0]]!r} (row "
+                    f"{cells.first_row(others[0])}). Pass --case merge if they are the same, or --case keep if not."
+                )
+                if is_label:
+                    raise ValueError(doubt)
+                self.notes.append(f"{doubt} They were kept apart.")
+                continue
+            for place in others:
+                merged.append(f"{words[place]!r} as {words[usual]!r}")
+                words[place] = words[usual]
+        if merged:
+            self.notes.append(f"In column {name!r}, read {listing(merged)} (--case keep tells them apart).")
+        return cells.spread(words, object)
+
+    def _refuse(self, cells: Words, place: int, is_a_number: bool) -> NoReturn:
+        name, word = cells.column.name, cells.words[place]
+        found = f"Column {name!r} holds numbers, but row {cells.first_row(place)} has {word!r}"
+        if is_a_number:
+            raise ValueError(
+                f"{found}, whose decimal mark is in doubt. Pass --decimal , or --decimal . to say which the whole "
+                f"file uses, or --text {name!r} if the column holds categories."
+            )
+        raise ValueError(
+            f"{found}. Pass --missing {word!r} if that marks a missing value, --text {name!r} if the column holds "
+            f"categories, or --skip-row {cells.first_row(place)}."
+        )

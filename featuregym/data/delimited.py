@@ -1,0 +1,204 @@
+"""CSV, TSV and the like: find the separator and the header, and let pandas read the rest."""
+
+import csv
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from featuregym.data.header import Layout, Row, find_layout
+from featuregym.data.options import ReadOptions
+from featuregym.data.schema import check_size
+from featuregym.data.spelling import decimal_mark, fold
+
+SEPARATORS = ("\t", ";", ",", "|", " ")
+_HEAD_ROWS, _HEAD_CHARACTERS = 300, 300_000
+_LEAST_HEAD_ROWS = 16
+_BLOCK = 1 << 20
+
+
+class Grid(NamedTuple):
+    """A file's cells. `names` is empty if it has no header; the frame's index is each row's number in the file."""
+
+    names: list[str]
+    frame: pd.DataFrame
+    decimal: str | None
+    notes: list[str]
+
+
+def encoding_of(path: Path) -> str:
+    """Return a text file's encoding. The detector sees only the first stretch that is not plain ASCII."""
+    from charset_normalizer import from_bytes
+
+    evidence, n_lines = b"", 0
+    with path.open("rb") as stream:
+        while block := stream.read(_BLOCK):
+            if not evidence and (not block.isascii() or b"\0" in block):
+                # Whole lines hold whole characters, and UTF-16's are two bytes wide.
+                evidence = block = block if b"\0" in block else block + stream.readline()
+            n_lines += block.count(b"\n")
+            check_size(n_lines - _HEAD_ROWS, 0)
+    encodings = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in evidence else ["utf_8", "cp1252"]
+    match = from_bytes(evidence, cp_isolation=encodings, threshold=1.0).best()
+    if match is None or "\0" in str(match):
+        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or cp1252. Save it as CSV, xlsx or parquet.")
+    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+
+
+def read_delimited(path: Path, options: ReadOptions, expected: Collection[str], verbatim: bool) -> Grid:
+    """Read a text table; with `verbatim`, leave every cell as the text that it is."""
+    encoding = encoding_of(path)
+    try:
+        with path.open(encoding=encoding, newline="") as stream:
+            lines = list(_head_lines(stream))
+        separator = options.separator or _find_separator(lines, expected)
+        head = [Row(row.number, [cell.strip() for cell in row.cells]) for row in _rows(lines, separator)]
+        check_size(0, max((row.width for row in head), default=0))
+        layout = find_layout(head, options, expected)
+        body = [row for row in head if row.number >= layout.first_row and row.number not in options.skip_row]
+        decimal = options.decimal or decimal_mark(cell for row in body for cell in row.cells[:500])
+        names = _names(layout, [row for row in body if row.width])
+        width = len(names) or Counter(len(row.cells) for row in body if row.width).most_common(1)[0][0]
+        frame = _parse(path, encoding, separator, layout, width, decimal, options, verbatim)
+    except UnicodeError as error:
+        raise ValueError(f"{path} mixes encodings ({error}). Save it again as UTF-8.") from None
+    except csv.Error as error:
+        raise ValueError(f"{path} cannot be read as a table ({error}); a quote may be left open.") from None
+    return Grid(names, frame, decimal, layout.notes)
+
+
+def _head_lines(stream: Iterable[str]) -> Iterator[str]:
+    size = 0
+    for number, line in enumerate(islice(stream, _HEAD_ROWS)):
+        if size > _HEAD_CHARACTERS and number >= _LEAST_HEAD_ROWS:
+            return
+        size += len(line)
+        yield line
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    if separator == " ":  # Any run of blanks, as pandas reads it.
+        lines = (line.replace("\t", " ").strip(" \r\n") for line in lines)
+    return (Row(*each) for each in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1))
+
+
+def _find_separator(lines: list[str], expected: Collection[str]) -> str:
+    """Return the first of `SEPARATORS` that cuts most rows, and one near the top, into the same number of cells."""
+    if len(expected) == 1 and fold(next(iter(expected))) in {fold(line).strip('"') for line in lines[:5]}:
+        return SEPARATORS[0]  # One column, whose commas can only be decimal.
+
+    def regularity(separator: str) -> float:
+        try:
+            widths = [len(row.cells) for row in _rows(lines, separator) if row.width]
+        except csv.Error:
+            return 0
+        width, n_rows = Counter(widths).most_common(1)[0] if widths else (0, 0)
+        return n_rows / len(widths) if width > 1 else 0
+
+    scores: dict[str, float] = {}
+    for separator in SEPARATORS[:-1]:
+        scores[separator] = regularity(separator)
+        if scores[separator] >= 0.8:
+            return separator
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] or regularity(" ") < 0.8 else " "
+
+
+def _names(layout: Layout, body: list[Row]) -> list[str]:
+    if layout.header is None:
+        return []
+    if not body:
+        raise ValueError(f"The file has no rows of data below its header in row {layout.header.number}.")
+    names = layout.header.cells[: layout.header.width]
+    # R writes no name above its row names.
+    all_longer = all(row.width == len(layout.header.cells) + 1 for row in body)
+    if (
+        all_longer
+        and len({row.cells[0] for row in body}) == len(body)
+        and all(not _is_fraction(row.cells[0]) for row in body)
+    ):
+        layout.notes.append("The header is one name short, so the first column was taken as the rows' names.")
+        return ["", *names]
+    n_used = max(min(row.width, len(layout.header.cells)) for row in body)
+    return names + [""] * (n_used - len(names))
+
+
+def _is_fraction(cell: str) -> bool:
+    return "." in cell and cell.replace(".", "").lstrip("-").isdigit()
+
+
+def _parse(
+    path: Path,
+    encoding: str,
+    separator: str,
+    layout: Layout,
+    width: int,
+    decimal: str | None,
+    options: ReadOptions,
+    verbatim: bool,
+) -> pd.DataFrame:
+    skipped = {number - 1 for number in (*range(1, layout.first_row), *options.skip_row)}
+
+    def read(**more: object) -> pd.DataFrame:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            warnings.simplefilter("error", pd.errors.ParserWarning)  # That a row is too long.
+            return pd.read_csv(
+                path,
+                sep=r"\s+" if separator == " " else separator,
+                encoding=encoding,
+                compression=None,
+                header=None,
+                index_col=False,
+                skiprows=skipped,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                decimal=decimal or ".",
+                keep_default_na=False,
+                na_values=[""] if verbatim else list(options.missing_marks),
+                dtype=object if verbatim else None,
+                **more,
+            )
+
+    def check_rows() -> int:
+        with path.open(encoding=encoding, newline="") as stream:
+            rows = (row for row in _rows(stream, separator) if row.number - 1 not in skipped)
+            return _check_widths(rows, width, layout)
+
+    try:
+        frame = read(names=range(width))
+    except (pd.errors.ParserError, pd.errors.ParserWarning):
+        try:  # Perhaps the cells too many are only trailing separators.
+            frame = read(names=range(check_rows())).iloc[:, :width]
+        except pd.errors.ParserError as error:
+            raise csv.Error(error) from None
+    else:
+        # pandas pads a short row without a word, but it then ends in a missing cell.
+        if frame[frame[width - 1].isna()].notna().any(axis=None):
+            check_rows()
+    frame.index = np.delete(
+        np.arange(1, len(frame) + len(skipped) + 1), [i for i in skipped if 0 <= i < len(frame) + len(skipped)]
+    )[: len(frame)]
+    return frame
+
+
+def _check_widths(rows: Iterable[Row], width: int, layout: Layout) -> int:
+    """Refuse a row that has too few cells or fills too many. Return the most cells in any row."""
+    longest = width
+    for row in rows:
+        longest = max(longest, len(row.cells))
+        if len(row.cells) != width:
+            filled = Row(row.number, [cell.strip() for cell in row.cells]).width
+            if filled and (len(row.cells) < width or filled > width):
+                last = layout.header.cell(min(len(row.cells), width - 1)) if layout.header else ""
+                where = f"{'nothing for' if filled < width else 'more after'} column {last or min(filled + 1, width)!r}"
+                raise ValueError(
+                    f"Row {row.number} is ragged: it has {max(filled, min(len(row.cells), width))} cells, not {width}, "
+                    f"with {where}. Mend it, or pass --skip-row {row.number}."
+                )
+    return longest

@@ -1,0 +1,44 @@
+"""Pictures of how agents learn and compare."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
+
+from featuregym.agents.weights import Policy
+from featuregym.report.canvas import axes_or_new, label
+
+
+def plot_learning_curve(policy: Policy, ax: Axes | None = None) -> Axes:
+    """Plot how a policy did on validation tables as it trained. Call it again on the same axes to compare."""
+    ax = axes_or_new(ax)
+    ax.plot(*zip(*policy.curve, strict=True), "o-", label=label(f"{policy.agent} on {policy.environment}", 40))
+    ax.set(xlabel="Steps of training", ylabel="Progress on validation tables\n(0 trivial, 1 perfect)")
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    ax.grid(alpha=0.3)
+    ax.legend(loc="lower right")
+    return ax
+
+
+def plot_leaderboard(summary: pd.DataFrame, against: str = "evaluations", ax: Axes | None = None) -> Axes:
+    """Plot one environment's rows of `summarise_leaderboard` against "evaluations" or "seconds".
+
+    It shows regret where that is known, since the tables differ far more in score than the agents do.
+    """
+    ax, measure = axes_or_new(ax), "regret" if summary.regret.notna().all() else "score"
+    for agent, runs in summary.groupby("agent", sort=False):
+        ax.errorbar(
+            runs[against],
+            runs[measure],
+            runs[f"{measure}_margin"],
+            marker="o",
+            markersize=4,
+            elinewidth=0.6,
+            label=label(agent),
+        )
+    ax.set(xscale="log", xlabel=against.capitalize(), ylabel=f"{measure.capitalize()}, with 95% intervals")
+    if measure == "regret":
+        ax.set_yscale("symlog", linthresh=0.01)
+        ax.set_ylim(bottom=0)
+    ax.grid(alpha=0.3)
+    ax.legend(fontsize=8)
+    return ax

@@ -1,0 +1,27 @@
+"""What all plots share."""
+
+from collections.abc import Iterable
+
+from matplotlib.axes import Axes
+
+from featuregym._names import printable
+
+ACCENT = "tab:orange"
+
+
+def axes_or_new(ax: Axes | None, size: tuple[float, float] = (7, 4.2)) -> Axes:
+    """Return `ax`, or new axes that pyplot will show."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def label(text: object, width: int = 26) -> str:
+    """Return a user's text, short enough to fit and never read as mathematics."""
+    return printable(text, width).replace("$", r"\$")
+
+
+def labels(texts: Iterable[object], width: int = 26) -> list[str]:
+    return [label(text, width) for text in texts]

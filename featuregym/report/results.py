@@ -1,0 +1,49 @@
+"""What `--out` writes."""
+
+import json
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from featuregym.agents.weights import Policy
+from featuregym.data.archive import check_free, writing
+from featuregym.report.agent_plots import plot_learning_curve
+from featuregym.report.page import render_report
+from featuregym.selection.study import Study
+from featuregym.storage import save
+
+FILES = ("model.fgm", "result.json", "report.html")
+
+
+def check_folder(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder that holds an earlier result, before any time is spent on a new one."""
+    for name in FILES:
+        check_free(folder / name, overwrite)
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def write_results(study: Study, notes: list[str], command: str, folder: Path, overwrite: bool) -> None:
+    """Write the three files. None takes its place until all are complete."""
+    with ExitStack() as drafts:
+        model, result, page = (drafts.enter_context(writing(folder / name, overwrite)) for name in FILES)
+        save(study.model, model)
+        result.write_text(json.dumps(study.summary() | {"notes": notes, "command": command}, indent=1), "utf-8")
+        page.write_text(render_report(study, notes, command), "utf-8")
+
+
+def checkpoint_writer(path: Path, overwrite: bool) -> Callable[[Policy], None]:
+    """Return a function that saves a policy in training to `path`, and its learning curve beside it."""
+    picture = path.with_name(f"{path.name}.png")
+    for each in path, picture:
+        check_free(each, overwrite)
+
+    def write(policy: Policy) -> None:
+        save(policy, path, overwrite=True)
+        figure = Figure(figsize=(7, 4), layout="constrained")
+        plot_learning_curve(policy, figure.subplots())
+        with writing(picture, overwrite=True) as draft:
+            figure.savefig(draft)
+
+    return write

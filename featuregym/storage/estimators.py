@@ -1,0 +1,194 @@
+"""Each estimator as JSON and named arrays. These names are the file format: changing one needs a migration."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from featuregym.data.encoding import Encoder
+from featuregym.data.schema import Schema
+from featuregym.lcs.classifier import UCSClassifier
+from featuregym.lcs.index import Conditions
+from featuregym.lcs.levels import MAX_LEVELS, Levels
+from featuregym.lcs.rule_model import RuleModel
+from featuregym.lcs.rule_set import RuleSet
+from featuregym.selection.agent_selector import AgentSelector
+from featuregym.selection.feature_clusters import FeatureClusterSelector
+from featuregym.selection.metric_model import MetricModel
+from featuregym.selection.redml import EDML, REDML
+
+Arrays = dict[str, np.ndarray]
+Header = dict[str, Any]
+
+_ENCODER = "starts", "category", "mean", "scale"
+_METRIC = "weights", "scales", "centroids"
+_LEVELS = {"cuts": np.float64, "counts": np.int64, "is_text": np.bool_}
+_CONDITIONS = {"features": np.int32, "masks": np.uint64, "lengths": np.int32}
+_RULES = "labels", "numerosity", "support", "correct", "votes", "prior"
+
+
+def dump(model: Any, arrays: Arrays, prefix: str) -> Header:
+    """Return a model's header, and add its arrays to `arrays` under names that start with `prefix`."""
+    if type(model) is Pipeline:
+        steps = [[name, dump(step, arrays, f"{prefix}{i}/")] for i, (name, step) in enumerate(model.steps)]
+        return {"kind": "Pipeline", "steps": steps}
+    kind = type(model).__name__
+    if kind not in _KINDS or _KINDS[kind][0] != model.__class__:
+        raise TypeError(f"Only {', '.join(_KINDS)}, pipelines of them, and policies can be saved; got {kind}.")
+    check_is_fitted(model)
+    if not all(isinstance(name, str | int | float) for name in model.schema_.names):
+        raise TypeError("Only a model whose columns are named by text or numbers can be saved.")
+    own: Arrays = {}
+    header = _KINDS[kind][1](model, own)
+    arrays |= {prefix + name: array for name, array in own.items()}
+    return header | {
+        "kind": kind,
+        "parameters": _plain_parameters(model),
+        "columns": model.schema_.names,
+        "categories": model.schema_.categories,
+        "output": getattr(model, "_sklearn_output_config", {}).get("transform"),
+    }
+
+
+def restore(header: Header, arrays: Arrays, prefix: str) -> Any:
+    """Undo `dump`."""
+    if header["kind"] == "Pipeline":
+        return Pipeline(
+            [(name, restore(step, arrays, f"{prefix}{i}/")) for i, (name, step) in enumerate(header["steps"])]
+        )
+    kind, _, fill = _KINDS[header["kind"]]
+    model, names = kind(**header["parameters"]), tuple(header["columns"])
+    model.schema_ = Schema(names, {int(j): tuple(words) for j, words in header["categories"].items()})
+    model.n_features_in_ = len(names)
+    if all(isinstance(name, str) for name in names):
+        model.feature_names_in_ = np.array(names, dtype=object)
+    fill(model, header, {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)})
+    return model.set_output(transform=header["output"]) if header["output"] else model
+
+
+def _plain_parameters(model: Any) -> Header:
+    def to_plain(value: Any) -> Any:
+        if isinstance(value, np.generic | np.ndarray | pd.Index):
+            return value.tolist()
+        raise TypeError
+
+    plain = {}
+    for name, value in model.get_params(deep=False).items():
+        try:
+            plain[name] = json.loads(json.dumps(value, default=to_plain))
+        except TypeError:  # An object cannot be stored without storing code, so it gives way to the default.
+            continue
+    return plain
+
+
+def _dump_frame(frame: pd.DataFrame) -> Header:
+    return frame.map(lambda cell: cell.tolist() if isinstance(cell, np.ndarray) else cell).to_dict("list")
+
+
+def _restore_frame(columns: Header, weights: Callable[[list], Any] = tuple) -> pd.DataFrame:
+    as_stored: dict[str, Callable[[Any], Any]] = {"features": tuple, "weights": weights}
+    rows = zip(
+        *(map(as_stored[name], cells) if name in as_stored else cells for name, cells in columns.items()), strict=True
+    )
+    return pd.DataFrame(list(rows), columns=list(columns))
+
+
+def _dump_values(values: np.ndarray) -> Header:
+    if not all(isinstance(value, str | int | float) for value in values.tolist()):
+        raise TypeError("Only a model whose classes are text or numbers can be saved.")
+    return {"values": values.tolist(), "dtype": values.dtype.str}
+
+
+def _restore_values(stored: Header) -> np.ndarray:
+    return np.array(stored["values"], stored["dtype"])
+
+
+def _require(*conditions: Any) -> None:
+    """The kernels do not check their bounds, so what a file tells them must be checked here."""
+    if not all(np.all(condition) for condition in conditions):
+        raise ValueError("its arrays do not fit together")
+
+
+def _dump_metric(model: Any, arrays: Arrays) -> Header:
+    arrays |= {f"encoder/{name}": getattr(model.model_.encoder, name) for name in _ENCODER}
+    arrays |= {name: getattr(model.model_, name) for name in _METRIC}
+    return {
+        "features": model.model_.features,
+        "score": model.score_,
+        "cluster_classes": _dump_values(model.cluster_classes_),
+        "front": _dump_frame(model.front_),
+        "history": _dump_frame(model.history_),
+        "n_evaluations": model.n_evaluations_,
+    }
+
+
+def _restore_metric(model: Any, header: Header, arrays: Arrays) -> None:
+    encoder = Encoder(**{name: arrays[f"encoder/{name}"] for name in _ENCODER})
+    metric = {name: arrays[name] for name in _METRIC}
+    model.model_ = MetricModel(encoder, tuple(header["features"]), score=header["score"], **metric)
+    model.score_, model.n_evaluations_ = header["score"], header["n_evaluations"]
+    model.cluster_classes_ = _restore_values(header["cluster_classes"])
+    model.front_, model.history_ = _restore_frame(header["front"]), _restore_frame(header["history"], np.array)
+    _require(len(encoder.starts) == model.n_features_in_ + 1, len(model.cluster_classes_) == len(metric["centroids"]))
+    model.model_.predict(np.zeros((1, len(header["features"]))))
+
+
+def _dump_rules(model: Any, arrays: Arrays) -> Header:
+    arrays |= {f"levels/{name}": getattr(model.model_.levels, name) for name in _LEVELS}
+    for part in "rules", "compact":
+        rules = getattr(model.model_, part)
+        arrays |= {f"{part}/{name}": getattr(rules.conditions, name) for name in _CONDITIONS}
+        arrays |= {f"{part}/{name}": getattr(rules, name) for name in _RULES}
+    return {"features": model.model_.features, "classes": _dump_values(model.classes_)}
+
+
+def _restore_rules(model: Any, header: Header, arrays: Arrays) -> None:
+    def typed(folder: str, kinds: dict[str, Any]) -> Arrays:
+        return {name: np.array(arrays[f"{folder}/{name}"], kind, order="C") for name, kind in kinds.items()}
+
+    model.classes_, features = _restore_values(header["classes"]), tuple(header["features"])
+    levels, n = Levels(**typed("levels", _LEVELS)), len(features)
+    _require(levels.cuts.shape == (n, 64), levels.counts.shape == levels.is_text.shape == (n,))
+    _require(levels.counts >= 1, levels.counts <= MAX_LEVELS, np.diff([-1, *features, model.n_features_in_]) > 0)
+    _require(np.isposinf(levels.cuts) | (np.arange(64) < levels.counts[:, None] - 1))
+    _require(levels.is_text == np.isin(features, list(model.schema_.categories)))
+    parts = []
+    for part in "rules", "compact":
+        conditions = Conditions(**typed(part, _CONDITIONS))
+        rules = RuleSet(levels.counts, conditions, **{name: arrays[f"{part}/{name}"] for name in _RULES})
+        shape = len(rules), conditions.features.shape[1]
+        _require(conditions.features.shape == conditions.masks.shape == shape, conditions.lengths.shape == shape[:1])
+        _require(conditions.features >= 0, conditions.features < n, conditions.lengths <= shape[1])
+        _require(rules.prior.shape == model.classes_.shape, rules.labels >= 0, rules.labels < len(model.classes_))
+        parts.append(rules)
+    model.model_ = RuleModel(features, levels, *parts)
+
+
+def _dump_columns(model: Any, arrays: Arrays) -> Header:
+    optional = {name: getattr(model, f"{name}_", None) for name in ("support", "labels", "dissimilarity")}
+    arrays |= {name: array for name, array in optional.items() if array is not None}
+    score = getattr(model, "score_", None)
+    return {"front": _dump_frame(model.front_), "n_evaluations": model.n_evaluations_, "score": score}
+
+
+def _restore_columns(model: Any, header: Header, arrays: Arrays) -> None:
+    model.support_, model.front_ = arrays["support"], _restore_frame(header["front"])
+    model.n_evaluations_ = header["n_evaluations"]
+    _require(model.support_.shape == (model.n_features_in_,))
+    if isinstance(model, FeatureClusterSelector):
+        model.labels_, model.dissimilarity_ = arrays["labels"], arrays.get("dissimilarity")
+    else:
+        model.score_ = header["score"]
+
+
+_KINDS: dict[str, tuple[Any, Callable[..., Header], Callable[..., None]]] = {
+    "REDML": (REDML, _dump_metric, _restore_metric),
+    "EDML": (EDML, _dump_metric, _restore_metric),
+    "UCSClassifier": (UCSClassifier, _dump_rules, _restore_rules),
+    "FeatureClusterSelector": (FeatureClusterSelector, _dump_columns, _restore_columns),
+    "AgentSelector": (AgentSelector, _dump_columns, _restore_columns),
+}

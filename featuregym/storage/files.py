@@ -1,0 +1,47 @@
+"""`save` and `load`."""
+
+from typing import Any
+
+from featuregym.agents.weights import Policy
+from featuregym.data.archive import FilePath, reading, write_archive
+from featuregym.storage.estimators import Arrays, dump, restore
+
+
+def save(model: Any, path: FilePath, overwrite: bool = False) -> None:
+    """Write a fitted featuregym estimator, a pipeline of them, or a trained policy.
+
+    The file holds JSON and arrays, and no training rows. It appears whole or not at all. Parameters that
+    are objects, such as `AgentSelector`'s estimator or your own agent, are not stored.
+
+    Raises
+    ------
+    FileExistsError
+        If there is a file at `path` and `overwrite` is false.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from featuregym import REDML, load_dataset
+    >>> X, y = load_dataset("wine")
+    >>> model = REDML(2, random_state=0).fit(X, y)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, path := pathlib.Path(folder, "model.fgm"))
+    ...     load(path).score(X, y) == model.score(X, y)
+    True
+    """
+    if isinstance(model, Policy):
+        return model.save(path, overwrite)
+    arrays: Arrays = {}
+    return write_archive(path, dump(model, arrays, ""), arrays, overwrite)
+
+
+def load(path: FilePath) -> Any:
+    """Return what `save` wrote. Loading runs no code from the file.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, damaged, or from a newer release.
+    """
+    with reading(path) as (header, arrays):
+        return Policy.restore(header, arrays) if header["kind"] == "Policy" else restore(header, arrays, "")
