@@ -11,6 +11,7 @@ from timing import header, row, timed
 
 import featuregym as fg
 from featuregym.data.table import Table
+from featuregym.experiments.feature_clustering_paper import AS_IN_ELCS
 from featuregym.lcs.dissimilarity import variation_of_information
 
 N_ITERATIONS = 20_000
@@ -46,8 +47,7 @@ def fit_xcsf(X, y, size):
 
 def compare(name, X, y, size, p_spec, nu):
     def ours(n_iterations):
-        paper = {"max_conditions": None, "tournament_share": 0.3, "mutation_rate": 0.04, "balanced": False}
-        return fg.UCSClassifier(size, n_iterations, p_spec=p_spec, nu=nu, random_state=0, **paper).fit(X, y)
+        return fg.UCSClassifier(size, n_iterations, p_spec=p_spec, nu=nu, random_state=0, **AS_IN_ELCS).fit(X, y)
 
     unit = np.ascontiguousarray((X - X.min(axis=0)) / np.maximum(np.ptp(X, axis=0), 1e-9))
     ours(100).predict(X)

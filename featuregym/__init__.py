@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from featuregym.data import make_cube as make_cube
     from featuregym.data import make_table as make_table
     from featuregym.data import read_table as read_table
+    from featuregym.experiments.cross_validation import run_experiment as run_experiment
     from featuregym.lcs.classifier import UCSClassifier as UCSClassifier
     from featuregym.selection.agent_selector import AgentSelector as AgentSelector
     from featuregym.selection.feature_clusters import FeatureClusterSelector as FeatureClusterSelector
@@ -32,6 +33,7 @@ _NAMES = {
     "agents.training": ["train_policy"],
     "clustering": ["f_measure", "score_metrics"],
     "data": ["load_dataset", "make_cube", "make_table", "read_table"],
+    "experiments.cross_validation": ["run_experiment"],
     "lcs.classifier": ["UCSClassifier"],
     "selection.agent_selector": ["AgentSelector"],
     "selection.feature_clusters": ["FeatureClusterSelector"],

@@ -51,6 +51,8 @@ class LinearAgent:
         assert task.budget is not None
         if self._front is not task.front:
             self._meet_table(task)
+        if not self._progress or not task.is_cached(next(reversed(self._progress))):
+            self._start_afresh(task)  # A new population has made the old scores stale.
         sizes = range(len(task.start) + 1, task.max_features + 1)
         fair_share = task.budget.left / max(len(sizes), 1)
         batch, breadth = max(int(fair_share * FIRST_SWEEP_SHARE), min(LATER_BATCH, int(fair_share)), 1), 1
@@ -77,15 +79,18 @@ class LinearAgent:
             self._bias_variances[feature] *= 1 - gain
 
     def _meet_table(self, task: SelectionEnv) -> None:
-        progress = task.progress(task.evaluate(task.start))
         if not len(self.weights):
             self.weights = shipped_policy("linear", task.name).weights["weights"].copy()
-        self._front, self._goal_size = task.front, task.max_features
+        self._front = task.front
         self._covariance = PRIOR_VARIANCE * np.eye(N_INPUTS)
         # The last bias stands for NONE, and stays zero.
         self._bias_variances = np.append(np.full(len(task.feature_names), BIAS_VARIANCE), 0)
         self._biases = np.zeros_like(self._bias_variances)
-        self._progress = {task.start: progress}
+        self._progress: dict[Features, float] = {}
+
+    def _start_afresh(self, task: SelectionEnv) -> None:
+        self._progress = {task.start: task.progress(task.evaluate(task.start))}
+        self._goal_size = task.max_features
         self._ranked: dict[int, list[tuple[float, Features]]] = defaultdict(list, {len(task.start): [(0, task.start)]})
         self._moves: BoundedCache[tuple[Features, int], Moves] = BoundedCache(1000)
 

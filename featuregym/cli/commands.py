@@ -29,6 +29,7 @@ def select(
     target: shared.Target = None,
     max_features: shared.MaxFeatures = None,
     agent: Annotated[str, Option(metavar="NAME", help="The agent that searches, or a policy's file.")] = "linear",
+    matrix: Annotated[str, Option(metavar="[diagonal|full]", help="A full matrix can undo correlations.")] = "diagonal",
     folds: shared.Folds = 5,
     seed: shared.Seed = 0,
     as_json: shared.Json = False,
@@ -52,7 +53,7 @@ def select(
     from featuregym.cli.printing import show_metric_study
     from featuregym.selection.metric_study import study_metric
 
-    _run_study(context, partial(study_metric, agent=agent), show_metric_study)
+    _run_study(context, partial(study_metric, agent=agent, matrix=matrix), show_metric_study)
 
 
 @app.command()
@@ -183,3 +184,26 @@ def train(
     show(table("Progress on validation tables", ["Steps", "Progress"], policy.curve), f"Use it with: --agent {out}")
     if monitor.stop.is_set():
         raise typer.Exit(INTERRUPTED)
+
+
+@app.command()
+def reproduce(
+    paper: Annotated[str, Argument(help="r-edml or feature-clustering.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the runs are stored. The same command resumes.")],
+    seeds: Annotated[int | None, Option(min=1, metavar="N", help="1 is a quick look. Default: 10 and 30.")] = None,
+    jobs: shared.Jobs = -1,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask cluster's workers.")] = None,
+) -> None:
+    """Run a paper's experiments, and set our figures beside the published ones."""
+    from featuregym.cli.printing import show, table
+    from featuregym.experiments.reproduction import reproduce as run_paper
+
+    with errors_as_messages():
+        tables, measure, failures = run_paper(paper, out, seeds, jobs, scheduler, verbose=True)
+    show(*(table(f"{name.capitalize()}: {measure}", list(text), text.to_numpy()) for name, text in tables.items()))
+    if paper == "r-edml":
+        show("The paper defines none of these methods exactly: they are our readings of it.")
+    notice(f"The runs, tables, paired tests and a plot are in {out}.")
+    if len(failures):
+        notice(f"{len(failures)} run(s) failed, and are listed in failures.csv. The first: {failures.error[0]}")
+        raise typer.Exit(1)

@@ -1,6 +1,9 @@
 """Results as terminal tables. Users' text is never read as markup or as escape codes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -8,9 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from featuregym._names import listing, printable
-from featuregym.selection.metric_study import MetricStudy
-from featuregym.selection.rule_study import RuleStudy
-from featuregym.selection.study import Study
+
+if TYPE_CHECKING:
+    from featuregym.selection.metric_study import MetricStudy
+    from featuregym.selection.rule_study import RuleStudy
+    from featuregym.selection.study import Study
 
 _WIDTH_IN_A_FILE = 120
 _MOST_RULES = 16
@@ -61,7 +66,7 @@ def show_metric_study(study: MetricStudy) -> None:
             score,
             ", ".join(f"{name} ({weight:.2g})" for name, weight in zip(features, weights, strict=True)),
         )
-        for size, features, weights, score in study.model.front_.itertuples(index=False)
+        for size, features, weights, score in study.front.itertuples(index=False)
     ]
     title = "The best set of each size, on rows that the search saw (* chosen)"
     front = table(title, ["", "Size", study.measure, "Features (weights)"], rows)

@@ -1,5 +1,7 @@
 """Cluster one labelled table under many metrics, and score each clustering."""
 
+from collections.abc import Iterable
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +22,7 @@ _ROWS_AT_ONCE = 2048
 
 
 class Clusterings(NamedTuple):
-    """One result for each metric. Centroids are in the scaled coordinates, measured from the mean row."""
+    """One result for each metric. Centroids are in the scaled coordinates."""
 
     scores: np.ndarray
     inertias: np.ndarray
@@ -28,18 +30,33 @@ class Clusterings(NamedTuple):
 
 
 class Scorer:
-    """Rows laid out for the kernel, with their class numbers and an objective."""
+    """Rows laid out for the kernel, with their class numbers and an objective.
 
-    def __init__(self, points: np.ndarray, labels: np.ndarray, objective: str, n_threads: int = 1) -> None:
+    The rows arrive in blocks, so that a long table is never held twice in float64. They must be centred
+    (near enough), which keeps float32 precise and makes their sum of squares the variance.
+    """
+
+    def __init__(
+        self, blocks: Iterable[np.ndarray], width: int, labels: np.ndarray, objective: str, n_threads: int = 1
+    ) -> None:
         self.objective = look_up("objective", objective, OBJECTIVES)
         self.labels = labels
         self.class_sizes = np.bincount(labels)
         self.n_threads = n_threads
-        self.centre = points.mean(axis=0)
-        self.columns = np.zeros((points.shape[1], -(-len(points) // WIDTH) * WIDTH), np.float32)
-        for start in range(0, len(points), _ROWS_AT_ONCE):
-            block = points[start : start + _ROWS_AT_ONCE] - self.centre
+        self.columns = np.zeros((width, -(-len(labels) // WIDTH) * WIDTH), np.float32)
+        start = 0
+        for block in blocks:
             self.columns[:, start : start + len(block)] = block.T
+            start += len(block)
+
+    def cluster_full(self, coordinates: np.ndarray, factors: np.ndarray, seeds: np.ndarray, n_init: int) -> Clusterings:
+        """Run k-means once for each of `seeds` under each factor of a full matrix, factor by factor."""
+        runs = []
+        for factor in factors:
+            turned = copy(self)
+            turned.columns = np.einsum("ij,ir->jr", factor.astype(np.float32), self.columns[coordinates], order="C")
+            runs.append(turned.cluster(np.arange(len(factor)), np.ones((len(seeds), len(factor))), seeds, n_init))
+        return Clusterings(*map(np.concatenate, zip(*runs, strict=True)))
 
     def cluster(
         self,
@@ -126,6 +143,8 @@ def score_metrics(
     if ((reach > 1e9) | (reach < 1e-9)).any():
         points, scales = points / reach, scales * reach
     scales /= np.maximum(scales.max(axis=1, keepdims=True, initial=0), np.finfo(float).tiny)
-    scorer = Scorer(points, labels, objective, count_threads(n_jobs))
+    centre = points.mean(axis=0)
+    blocks = (points[start : start + _ROWS_AT_ONCE] - centre for start in range(0, len(points), _ROWS_AT_ONCE))
+    scorer = Scorer(blocks, len(centre), labels, objective, count_threads(n_jobs))
     seed = draw_seed(make_rng(random_state))
     return scorer.cluster(np.arange(scales.shape[1]), scales, seed, check_count("n_init", n_init)).scores

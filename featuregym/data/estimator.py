@@ -36,9 +36,10 @@ class TableEstimator(BaseEstimator):
         self._remember_columns(cells, table.schema)
         return table
 
-    def _remember_columns(self, X: Any, schema: Schema) -> None:
+    def _remember_columns(self, X: Any, schema: Schema) -> Self:
         validate_data(self, as_cells(X), skip_check_array=True)
         self.schema_ = schema
+        return self
 
     def _settings(self, kind: type) -> Any:
         """Return the parameters that the dataclass `kind` names."""

@@ -10,7 +10,6 @@ import pandas as pd
 from gymnasium import spaces
 
 from featuregym._names import check_amount, check_count, unknown
-from featuregym.clustering.scoring import Scorer
 from featuregym.data.bundled import load_dataset
 from featuregym.data.encoding import Encoder
 from featuregym.data.generators import make_table
@@ -22,6 +21,7 @@ from featuregym.envs.budget import Budget
 from featuregym.envs.cache import BoundedCache
 from featuregym.envs.descriptors import DESCRIPTORS, Describer
 from featuregym.envs.front import Entry, Features, Front, front_frame
+from featuregym.evolution.metrics import lay_out
 
 Observation = dict[str, np.ndarray]
 
@@ -175,8 +175,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
 
     def _make_describer(self) -> Describer:
         encoder = Encoder.fit(self.sample)
-        points = encoder.encode(self.sample.values, np.arange(self.sample.n_features))
-        return Describer(self.sample, encoder, Scorer(points, self.sample.labels, "ari"))
+        return Describer(self.sample, encoder, lay_out(self.sample, encoder, "ari")[1])
 
     # What a search may ask, without playing an episode.
 

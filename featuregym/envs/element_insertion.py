@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from featuregym._names import check_count
+from featuregym._names import check_count, look_up
 from featuregym._threads import count_threads
 from featuregym.clustering.objectives import trivial_score
 from featuregym.data.table import Table
 from featuregym.envs.base import Choices, Observation, SelectionEnv, View
 from featuregym.envs.descriptors import Describer
 from featuregym.envs.front import Entry, Features
+from featuregym.evolution.full_metrics import MATRICES, informed_factors
 from featuregym.evolution.metrics import MetricScorer, first_generation
 
 POPULATION_SIZE = 8
@@ -29,6 +30,9 @@ class ElementInsertionEnv(SelectionEnv):
     population : array-like of shape (n_matrices, n_features), optional
         Diagonals over z-scored features. By default, eight from a short run of jDE.
     objective : {"f_measure", "ari", "nmi"}
+    matrix : {"diagonal", "full"}
+        With "full", three full matrices that follow the classes' shape compete too, and an insertion adds
+        a row and a column to each. The front's weights are still those of the best diagonal.
     n_init : int, default 10
         k-means restarts.
     n_jobs : int, optional
@@ -60,11 +64,13 @@ class ElementInsertionEnv(SelectionEnv):
         *,
         population: Any = None,
         objective: str = "f_measure",
+        matrix: str = "diagonal",
         n_init: int = 10,
         n_jobs: int | None = None,
         **episode: Any,
     ) -> None:
         self.objective, self._given_population = objective, population
+        self.is_full = look_up("matrix", matrix, MATRICES)
         self._n_init, self._n_threads = check_count("n_init", n_init), count_threads(n_jobs)
         super().__init__(dataset, X, y, **episode)
         self._declare_metrics()
@@ -109,7 +115,10 @@ class ElementInsertionEnv(SelectionEnv):
         columns = list(features)
         scores = self.scorer.score(features, self._scales[:, columns])
         best = scores.argmax()
-        return Entry(features, self.population[best, columns], float(scores[best]))
+        if self.is_full:
+            factors = informed_factors(self.scorer.rows, self.scorer.encoder.coordinates(features)[0])
+            scores = np.append(scores, self.scorer.score(features, factors))
+        return Entry(features, self.population[best, columns], float(scores.max()))
 
     def _make_describer(self) -> Describer:
         return Describer(self.sample, self.scorer.encoder, self.scorer.rows)

@@ -31,6 +31,14 @@ def search_sample(table: Table, rng: np.random.Generator) -> Table:
     return table.sample(max(SEARCH_ROWS, ROWS_PER_CLASS * table.n_classes), rng)
 
 
+def lay_out(sample: Table, encoder: Encoder, objective: str, n_threads: int = 1) -> tuple[np.ndarray, Scorer]:
+    """Return the mean of a sample's encoded rows, and those rows, less their mean, ready for the kernels."""
+    points = encoder.encode(sample.values, np.arange(sample.n_features))
+    centre = points.mean(axis=0)
+    points -= centre
+    return centre, Scorer([points], len(centre), sample.labels, objective, n_threads)
+
+
 class MetricScorer:
     """Scores metrics on a sample of a table, always with the same k-means seed unless given others.
 
@@ -45,24 +53,29 @@ class MetricScorer:
         table.check_distinct_rows()
         self.encoder = Encoder.fit(table)
         self.sample = search_sample(table, rng)
-        points = self.encoder.encode(self.sample.values, np.arange(table.n_features))
-        self.rows = Scorer(points, self.sample.labels, objective, n_threads)
-        self.objective, self.n_init, self.seed = objective, n_init, draw_seed(rng)
+        self.centre, self.rows = lay_out(self.sample, self.encoder, objective, n_threads)
+        self.objective, self.n_init, self._seeds = objective, n_init, np.array([draw_seed(rng)])
         self.n_scored = 0
 
     def cluster(
-        self, features: Sequence[int] | np.ndarray, scales: np.ndarray, seeds: int | np.ndarray, n_init: int
+        self, features: Sequence[int] | np.ndarray, scales: np.ndarray, seeds: np.ndarray, n_init: int
     ) -> Clusterings:
-        """Run k-means once for each row of `scales`, whose columns line up with `features`."""
+        """Run k-means once for each seed under each metric, metric by metric.
+
+        A row of `scales` lines up with `features`, or is the square factor of a full matrix over their coordinates.
+        """
         coordinates, owners = self.encoder.coordinates(features)
         self.n_scored += len(scales)
-        return self.rows.cluster(coordinates, scales[:, owners], seeds, n_init)
+        if scales.ndim == 3:
+            return self.rows.cluster_full(coordinates, scales, seeds, n_init)
+        repeated = scales[:, owners].repeat(len(seeds), axis=0)
+        return self.rows.cluster(coordinates, repeated, seeds[None].repeat(len(scales), axis=0).ravel(), n_init)
 
     def score(self, features: Sequence[int] | np.ndarray, scales: np.ndarray) -> np.ndarray:
         """Return the objective for each row of `scales`."""
-        if len(features) == 1 and scales.all():  # Stretching the only feature changes nothing.
-            return self.cluster(features, np.ones((1, 1)), self.seed, self.n_init).scores.repeat(len(scales))
-        return self.cluster(features, scales, self.seed, self.n_init).scores
+        if len(features) == 1 and scales.ndim == 2 and scales.all():  # Stretching the only feature changes nothing.
+            return self.cluster(features, np.ones((1, 1)), self._seeds, self.n_init).scores.repeat(len(scales))
+        return self.cluster(features, scales, self._seeds, self.n_init).scores
 
     def expect(
         self, features: Sequence[int] | np.ndarray, scales: np.ndarray, seed: int, n_restarts: int
@@ -73,10 +86,7 @@ class MetricScorer:
         them, so a good clustering that k-means seldom finds is marked down. The result is at most the
         score of the tightest run, which is the one that a patient k-means would return.
         """
-        coordinates, owners = self.encoder.coordinates(features)
-        self.n_scored += len(scales)
-        seeds = np.tile(seed + np.arange(n_restarts), len(scales))
-        runs = self.rows.cluster(coordinates, scales[:, owners].repeat(n_restarts, axis=0), seeds, 1)
+        runs = self.cluster(features, scales, seed + np.arange(n_restarts), 1)
         order = runs.inertias.reshape(-1, n_restarts).argsort(axis=1, kind="stable")
         scores = runs.scores.reshape(-1, n_restarts)[np.arange(len(scales))[:, None], order]
         beaten = (np.arange(n_restarts, -1, -1) / n_restarts) ** self.n_init

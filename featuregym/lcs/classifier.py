@@ -47,6 +47,9 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         By default it falls from 0.25 to 0.13 over the same range.
     balanced : bool, default True
         Show each class equally often, so that rare ones are learned.
+    feature_clusters : array-like of shape (n_features,), optional
+        Each column's cluster, such as `FeatureClusterSelector.labels_`; -1 for none. A rule then uses at
+        most one feature of a cluster, and prefers a mate that draws on other clusters.
     max_time : float, optional
         Seconds after which learning stops.
     random_state : int, optional
@@ -78,6 +81,7 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         crossover_rate: float = UCSSettings.crossover_rate,
         mutation_rate: float | None = None,
         balanced: bool = True,
+        feature_clusters: Any = None,
         max_time: float | None = None,
         random_state: Seed = None,
         verbose: bool = False,
@@ -92,6 +96,7 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         self.crossover_rate = crossover_rate
         self.mutation_rate = mutation_rate
         self.balanced = balanced
+        self.feature_clusters = feature_clusters
         self.max_time = max_time
         self.random_state = random_state
         self.verbose = verbose

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numba import njit
 
-from featuregym.clustering.words import ONE, bit, count_bits
+from featuregym.clustering.words import ONE, count_bits
 from featuregym.data.sampling import stratified_sample
 from featuregym.lcs.index import Conditions
 from featuregym.lcs.rule_set import RuleSet
@@ -42,10 +42,10 @@ def compact(rules: RuleSet, examples: Examples, settings: UCSSettings, rng: np.r
                 merits[chosen] = 0
                 chosen = np.append(chosen, _cover(hits, merits)[0])
         few = rules.take(chosen[:most])
-        _drop_idle_conditions(few.conditions, few.labels, rows, labels, True)
+        _drop_idle_conditions(few.conditions, few.labels, rows.T.copy(), labels, cautious=True)
     else:
         few = rules.take(chosen)
-        _drop_idle_conditions(few.conditions, few.labels, rows, labels, False)
+        _drop_idle_conditions(few.conditions, few.labels, rows.T.copy(), labels, cautious=False)
         # Now that they are wider, some rules make others unnecessary.
         few = few.take(_needed(few.coverage(rows) & of_class[few.labels], np.argsort(merits[chosen], kind="stable")))
     return replace(few, numerosity=np.ones_like(few.numerosity)).measured(
@@ -91,27 +91,29 @@ def _cover(hits: np.ndarray, merits: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 @njit(cache=True, nogil=True)
 def _drop_idle_conditions(
-    conditions: Conditions, predictions: np.ndarray, rows: np.ndarray, labels: np.ndarray, cautious: bool
+    conditions: Conditions, predictions: np.ndarray, columns: np.ndarray, labels: np.ndarray, cautious: bool
 ) -> None:
     """Remove each condition that is never the only one to keep out a row of another class (if `cautious`: any row)."""
     features, masks, lengths = conditions
-    failures = np.empty(len(rows), np.int32)
+    failures = np.empty(len(labels), np.uint32)
     for rule in range(len(lengths)):
-        for row in range(len(rows)):
-            failures[row] = 0
-            for i in range(lengths[rule]):
-                failures[row] += not masks[rule, i] & bit(int(rows[row, features[rule, i]]))
+        # A row that does not matter gets so many failures that no condition is ever the only one against it.
+        for row in range(len(labels)):
+            failures[row] = 0 if cautious or labels[row] != predictions[rule] else 1 << 30
+        for i in range(lengths[rule]):
+            column, rejected = columns[features[rule, i]], ~masks[rule, i]
+            for row in range(len(labels)):
+                failures[row] += rejected >> np.uint64(column[row]) & ONE
         length = 0
         for i in range(lengths[rule]):
-            feature, mask = features[rule, i], masks[rule, i]
-            needed = length == 0 and i == lengths[rule] - 1
-            for row in range(len(rows)):
-                if failures[row] == 1 and (cautious or labels[row] != predictions[rule]):
-                    needed |= not mask & bit(int(rows[row, feature]))
+            column, rejected = columns[features[rule, i]], ~masks[rule, i]
+            needed = np.uint64(length == 0 and i == lengths[rule] - 1)
+            for row in range(len(labels)):
+                needed |= rejected >> np.uint64(column[row]) & np.uint64(failures[row] == 1)
             if needed:
-                features[rule, length], masks[rule, length] = feature, mask
+                features[rule, length], masks[rule, length] = features[rule, i], masks[rule, i]
                 length += 1
             else:
-                for row in range(len(rows)):
-                    failures[row] -= np.int32(~mask >> np.uint64(rows[row, feature]) & ONE)
+                for row in range(len(labels)):
+                    failures[row] -= rejected >> np.uint64(column[row]) & ONE
         lengths[rule] = length

@@ -28,7 +28,7 @@ class Population(NamedTuple):
     labels: np.ndarray
     advocates: np.ndarray  # (classes, words): the bitset of each class's rules
     keys: np.ndarray  # a hash of the conditions
-    signatures: np.ndarray  # a bit for each feature in use, modulo 64
+    signatures: np.ndarray  # a bit for each cluster of features in use, modulo 64
     numerosity: np.ndarray
     experience: np.ndarray  # rows matched
     correct: np.ndarray  # rows matched that were of its class
@@ -90,13 +90,13 @@ def next_slot(population: Population) -> int:
 
 
 @step
-def fingerprint(population: Population, rule: int) -> None:
+def fingerprint(population: Population, rule: int, clusters: np.ndarray) -> None:
     """Set a draft's key and signature."""
     conditions, key, signature = population.conditions, ZERO, ZERO
     for i in range(conditions.lengths[rule]):
         feature = conditions.features[rule, i]
         key = scramble(key + np.uint64(feature)) ^ conditions.masks[rule, i]
-        signature |= bit(feature)
+        signature |= bit(clusters[feature])
     population.keys[rule], population.signatures[rule] = key, signature
 
 

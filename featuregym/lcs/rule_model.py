@@ -1,8 +1,10 @@
 """From a table to rules that can be applied to new rows."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featuregym._monitor import Monitor
 from featuregym.clustering.information import Entropies
@@ -40,10 +42,21 @@ def fit_rules(table: Table, settings: UCSSettings, rng: np.random.Generator, mon
         information = Entropies.for_labels(sample).information(sample.labels).clip(1e-9)
         features = np.sort(features[np.argsort(-information[features], kind="stable")[:MAX_RULE_FEATURES]])
         odds = np.ceil(_BEST_ODDS * (information[features] / information[features].max()) ** 2).astype(np.int64)
+    clusters = _cluster_numbers(settings.feature_clusters, table.n_features, features)
     table = table.columns(features)
     levels = Levels.fit(table, rng)
     examples = Examples(levels, levels.of(table.values), table.labels, table.n_classes)
-    rules = train(examples, settings, rng, monitor, odds)
+    rules = train(examples, settings, rng, monitor, odds, clusters)
     few = compact(rules, examples, settings, rng)
     strongest_first = rules.take(np.argsort(-rules.votes * rules.correct, kind="stable"))
     return RuleModel(tuple(features.tolist()), levels, strongest_first, few)
+
+
+def _cluster_numbers(given: Any, n_columns: int, features: np.ndarray) -> np.ndarray | None:
+    if given is None:
+        return None
+    if np.shape(given) != (n_columns,):
+        raise ValueError(f"feature_clusters must name a cluster for each of the {n_columns} columns, as labels_ does.")
+    names = np.asarray(given, dtype=object)[features]
+    numbers = pd.factorize(names)[0]
+    return np.where((names == -1) | (numbers < 0), len(features) + np.arange(len(features)), numbers)

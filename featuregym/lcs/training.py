@@ -15,6 +15,7 @@ from featuregym.lcs.ucs import Niche, Rates, learn
 from featuregym.lcs.variation import Space
 
 MAX_POPULATION = 1_000_000
+MAX_CONDITIONS = 20
 ITERATIONS_PER_ROW = 60
 ITERATION_RANGE = (50_000, 300_000)
 _WORK_AT_ONCE = 40_000_000  # Iterations × rules between looks at the clock.
@@ -26,7 +27,7 @@ class UCSSettings:
 
     population_size: int = 4000
     n_iterations: int | None = None
-    max_conditions: int | None = 20
+    max_conditions: int | None = MAX_CONDITIONS
     p_spec: float = 0.5
     nu: int = 20
     theta_ga: float = 25
@@ -34,6 +35,7 @@ class UCSSettings:
     crossover_rate: float = 0.8
     mutation_rate: float | None = None
     balanced: bool = True
+    feature_clusters: Any = None
 
     def __post_init__(self) -> None:
         check_count("population_size", self.population_size)
@@ -86,13 +88,16 @@ def train(
     """Evolve a population, and return its rules. `odds` weights the features that new conditions fall on."""
     levels, rows, labels, n_classes = examples
     settings, features = settings.for_rows(len(rows)), np.arange(rows.shape[1])
-    width = min(settings.max_conditions or len(features), len(features))
+    # Mutation tries a new condition for each free place. A narrow table gets the usual number of places all the
+    # same, since with fewer tries its rules stay too general.
+    width = min(settings.max_conditions or len(features), max(len(features), MAX_CONDITIONS))
     population = empty_population(settings.population_size, width, levels.counts, n_classes)
     space = Space(
         rows=rows,
         counts=levels.counts,
         is_text=levels.is_text,
         clusters=features if clusters is None else clusters,
+        mates_apart=clusters is not None,
         lottery=features if odds is None else features.repeat(odds),
         stream=np.array([draw_seed(rng)], np.uint64),
     )

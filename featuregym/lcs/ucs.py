@@ -46,7 +46,7 @@ def learn(
             rule = next_slot(population)
             cover(space, population.conditions, rule, row, rates.p_spec)
             if population.conditions.lengths[rule]:
-                fingerprint(population, rule)
+                fingerprint(population, rule, space.clusters)
                 insert(population, rule, label, 1.0, now)
         elif now - last_bred > rates.theta_ga:
             discover(population, space, niche, rates, row, size, now)
@@ -84,26 +84,32 @@ def discover(population: Population, space: Space, niche: Niche, rates: Rates, r
             population.last_bred[rule] = now
             n_members, bits = n_members + 1, bits & (bits - ONE)
     members, stream = niche.members[:n_members], space.stream
-    mother = tournament(population, members, rates.tournament_share, stream)
-    father = tournament(population, members, rates.tournament_share, stream)
+    mother = tournament(population, members, rates.tournament_share, ZERO, stream)
+    familiar = population.signatures[mother] if space.mates_apart else ZERO
+    father = tournament(population, members, rates.tournament_share, familiar, stream)
     swapped = scramble(~stream[0]) if uniform(stream) < rates.crossover_rate else ZERO
     for _ in range(2):
         child = next_slot(population)
         cross(space, population.conditions, child, mother, father, swapped)
         mutate(space, population.conditions, child, row, rates.mutation_rate)
         if population.conditions.lengths[child]:
-            fingerprint(population, child)
+            fingerprint(population, child, space.clusters)
             if not subsume(population, members, child, now, len(space.rows)):
                 insert(population, child, population.labels[mother], size, now)
         mother, father = father, mother
 
 
 @step
-def tournament(population: Population, members: np.ndarray, share: float, stream: np.ndarray) -> int:
-    """Return the fittest of a random `share` of the correct set; each copy of a rule has its own chance."""
+def tournament(
+    population: Population, members: np.ndarray, share: float, familiar: np.uint64, stream: np.ndarray
+) -> int:
+    """Return the fittest of a random `share` of the correct set; each copy of a rule has its own chance.
+
+    A rule that draws only on the `familiar` clusters counts as half as accurate.
+    """
     winner, best = members[int(uniform(stream) * len(members))], -1.0
     for rule in members:
-        merit = accuracy(population, rule)
+        merit = accuracy(population, rule) * (1.0 if population.signatures[rule] & ~familiar else 0.5)
         if merit > best and uniform(stream) > (1 - share) ** int(population.numerosity[rule]):
             winner, best = rule, merit
     return winner

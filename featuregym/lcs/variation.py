@@ -17,6 +17,7 @@ class Space(NamedTuple):
     counts: np.ndarray  # (features): of levels
     is_text: np.ndarray  # (features)
     clusters: np.ndarray  # (features): a rule uses at most one feature of each
+    mates_apart: bool  # whether a rule seeks a mate that draws on other clusters
     lottery: np.ndarray  # features, each as often as a new condition should fall on it
     stream: np.ndarray  # (1): the random state
 

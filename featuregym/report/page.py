@@ -20,8 +20,9 @@ from featuregym.data.table import Table
 from featuregym.lcs.stand_ins import stand_ins
 from featuregym.report.metric_plots import plot_front, plot_rows, plot_weights
 from featuregym.report.rule_plots import plot_dissimilarity, plot_rule_coverage
+from featuregym.selection.metric_study import MetricStudy
 from featuregym.selection.rule_study import RuleStudy
-from featuregym.selection.study import SELECTED, Study
+from featuregym.selection.study import SELECTED
 
 _ROWS_FOR_STAND_INS = 2000
 
@@ -31,7 +32,7 @@ class Picture(NamedTuple):
     source: str
 
 
-def render_report(study: Study, notes: list[str], command: str) -> str:
+def render_report(study: MetricStudy | RuleStudy, notes: list[str], command: str) -> str:
     """Return the page for a study. `notes` say what was read, and `command` repeats the study."""
     X, y = study.problem.X, study.problem.y
     rows = stratified_sample(y.factorize()[0], _ROWS_FOR_STAND_INS, np.random.default_rng(0))
@@ -51,7 +52,9 @@ def render_report(study: Study, notes: list[str], command: str) -> str:
         target=y.name,
         n_columns=X.shape[1],
         n_folds=len(folds),
-        times_chosen=times_chosen.most_common(),
+        times_chosen=sorted(times_chosen.most_common(), key=lambda pair: pair[0] not in study.features)[
+            : len(study.features) + 8
+        ],
         pictures=list(_pictures(study)),
         stand_ins=stand_ins(Table.unlabelled(X.iloc[rows]), study.features),
         rules=list(study.model[1].rules_.itertuples()) if isinstance(study, RuleStudy) else [],
@@ -69,7 +72,7 @@ def _as_text(value: Any) -> Any:
     return value if hasattr(value, "__html__") else printable(value)  # Our own macros are markup already.
 
 
-def _pictures(study: Study) -> Iterator[Picture]:
+def _pictures(study: MetricStudy | RuleStudy) -> Iterator[Picture]:
     X, y, model = study.problem.X, study.problem.y, study.model
     if isinstance(study, RuleStudy):
         selector, classifier = model

@@ -11,7 +11,8 @@ from featuregym.agents.weights import Policy
 from featuregym.data.archive import check_free, writing
 from featuregym.report.agent_plots import plot_learning_curve
 from featuregym.report.page import render_report
-from featuregym.selection.study import Study
+from featuregym.selection.metric_study import MetricStudy
+from featuregym.selection.rule_study import RuleStudy
 from featuregym.storage import save
 
 FILES = ("model.fgm", "result.json", "report.html")
@@ -24,7 +25,9 @@ def check_folder(folder: Path, overwrite: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
 
-def write_results(study: Study, notes: list[str], command: str, folder: Path, overwrite: bool) -> None:
+def write_results(
+    study: MetricStudy | RuleStudy, notes: list[str], command: str, folder: Path, overwrite: bool
+) -> None:
     """Write the three files. None takes its place until all are complete."""
     with ExitStack() as drafts:
         model, result, page = (drafts.enter_context(writing(folder / name, overwrite)) for name in FILES)

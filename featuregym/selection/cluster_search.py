@@ -19,7 +19,8 @@ from featuregym.lcs.dissimilarity import DISSIMILARITIES
 from featuregym.lcs.feature_clusters import Clusterer, FeatureClusters
 from featuregym.lcs.representatives import REPRESENTATIVES, Evidence
 
-EVALUATIONS_PER_PICK = 15
+EVALUATIONS_PER_PICK = 10
+MOST_EVALUATIONS = 100
 NEED_LABELS = ("agent", "relevance")
 _RANKING_ROWS = 20_000
 
@@ -125,7 +126,8 @@ def _ask_agent(
         n_jobs=settings.n_jobs,
         random_state=rng,
     )
-    run_agent(env, own_agent(settings.agent), settings.max_evaluations, rng, monitor, EVALUATIONS_PER_PICK * n_picks)
+    budget = max(n_picks, min(EVALUATIONS_PER_PICK * n_picks, MOST_EVALUATIONS))
+    run_agent(env, own_agent(settings.agent), settings.max_evaluations, rng, monitor, budget)
     front = env.front.best()
     features = front[-1].features if front else env.start
     while len(features) < env.max_features:  # The search was cut short, so the descriptors finish it.

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from featuregym._monitor import Monitor
-from featuregym._names import check_count
+from featuregym._names import check_count, look_up
 from featuregym._threads import count_threads
 from featuregym.data.table import Table
 from featuregym.envs.base import DEFAULT_MAX_FEATURES, check_keep
 from featuregym.envs.front import Entry
+from featuregym.evolution.full_metrics import MATRICES
 from featuregym.evolution.jde import MIN_POPULATION
 from featuregym.evolution.metrics import MetricScorer, first_generation
-from featuregym.selection.finalists import FINALISTS_PER_SET, fit_model, most_reliable
+from featuregym.selection.finalists import FINALISTS_PER_SET, fill_in, fit_model, most_reliable
 from featuregym.selection.metric_model import Generation, Outcome
 
 
@@ -24,6 +25,7 @@ class EDMLSettings:
 
     max_features: int | None = None
     objective: str = "ari"
+    matrix: str = "diagonal"
     keep: Any = None
     population_size: int = 20
     n_generations: int = 30
@@ -33,12 +35,15 @@ class EDMLSettings:
     def __post_init__(self) -> None:
         check_count("population_size", self.population_size, MIN_POPULATION)
         check_count("n_generations", self.n_generations, 0)
+        look_up("matrix", self.matrix, MATRICES)
         check_count("n_init", self.n_init)
         if self.max_features is not None:
             check_count("max_features", self.max_features)
 
 
-def run_edml(table: Table, settings: EDMLSettings, rng: np.random.Generator, monitor: Monitor) -> Outcome:
+def run_edml(
+    table: Table, settings: EDMLSettings, rng: np.random.Generator, monitor: Monitor, with_front: bool = True
+) -> Outcome:
     """Evolve dense matrices. With no generations, the result is the identity: plain k-means."""
     scorer = MetricScorer(table, settings.objective, settings.n_init, rng, count_threads(settings.n_jobs))
     keep = table.schema.positions(settings.keep)
@@ -74,6 +79,8 @@ def run_edml(table: Table, settings: EDMLSettings, rng: np.random.Generator, mon
     )
     genes = np.zeros(len(features))
     genes[np.searchsorted(features, best.features)] = np.sqrt(best.weights)
-    smaller = range(max(len(keep), 1), min(size, DEFAULT_MAX_FEATURES + 1)) if history else []
+    smaller = range(max(len(keep), 1), min(size, DEFAULT_MAX_FEATURES + 1)) if history and with_front else []
     front = [fit_model(as_entry(genes, n), table, scorer, rng) for n in [*smaller, size]]
+    if MATRICES[settings.matrix]:
+        front = [fill_in(model, [], table, scorer, rng, monitor) for model in front]
     return Outcome(front, len(front) - 1, pd.DataFrame(history, columns=Generation._fields), scorer.n_scored)

@@ -40,7 +40,7 @@ class FeatureClusterSelector(ColumnSelector):
     agent : str or object
         As in `solve`.
     max_evaluations : int, optional
-        Sets that the agent may score; by default 15 for each feature kept.
+        Sets that the agent may score; by default 10 for each feature kept, up to 100.
     keep : list, optional
         Features that must stay, by name or position.
     max_time : float, optional

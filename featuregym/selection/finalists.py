@@ -3,6 +3,8 @@
 A search overfits its k-means seed, so nothing that it measured is reported.
 """
 
+import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +14,7 @@ from featuregym.clustering.scoring import Scorer
 from featuregym.data.sampling import draw_seed
 from featuregym.data.table import Table
 from featuregym.envs.front import Entry, Features
+from featuregym.evolution.full_metrics import informed_factors, population_around, symmetric
 from featuregym.evolution.jde import JDE
 from featuregym.evolution.metrics import GENE_BOUNDS, MetricScorer
 from featuregym.selection.metric_model import MetricModel
@@ -22,6 +25,8 @@ TUNING_POPULATION = 8
 FINALISTS_PER_SET = 3
 FRESH_RESTARTS = 60
 FINAL_RESTARTS = 30
+FULL_GENERATIONS = 12
+_PERFECT = 1 - 1e-6
 
 
 def tune(rivals: list[Entry], scorer: MetricScorer, rng: np.random.Generator, monitor: Monitor) -> list[Entry]:
@@ -34,7 +39,7 @@ def tune(rivals: list[Entry], scorer: MetricScorer, rng: np.random.Generator, mo
         del runs[n_kept:]
         for features, jde in runs:
             for _ in range(n_generations):
-                if not monitor.expired:
+                if not monitor.expired and jde.scores.max(initial=0) < _PERFECT:
                     jde.step(partial(scorer.expect, features, seed=seed, n_restarts=scorer.n_init))
         runs.sort(key=lambda run: -run[1].scores.max(initial=-np.inf))
     return [entry for features, jde in runs for entry in _fittest(features, jde)] or rivals[:1]
@@ -68,19 +73,65 @@ def most_reliable(finalists: list[Entry], scorer: MetricScorer, rng: np.random.G
 
 
 def fit_model(entry: Entry, table: Table, scorer: MetricScorer, rng: np.random.Generator) -> MetricModel:
-    """Cluster the table with a fresh seed. On a long table, the sample's centroids start a run on every row."""
-    features, scales = entry.features, _scales(entry)
+    """Cluster the table under a diagonal matrix, with a fresh seed."""
+    return _fit(entry.features, _scales(entry), table, scorer, rng)
+
+
+def fill_in(
+    diagonal: MetricModel,
+    rivals: list[Features],
+    table: Table,
+    scorer: MetricScorer,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> MetricModel:
+    """Let jDE evolve the rows and columns of a full matrix. Return it, unless the diagonal one is as good.
+
+    It starts from the diagonal and from `informed_factors`, on its features or on whichever rival set suits them best.
+    """
+    seed = draw_seed(rng)
+
+    def starts(features: Features) -> np.ndarray:
+        coordinates, _ = scorer.encoder.coordinates(features)
+        plain = np.diag(diagonal.scales) if features == diagonal.features else np.eye(len(coordinates))
+        return np.array([plain, *informed_factors(scorer.rows, coordinates)])
+
+    def fitness(features: Features, genes: np.ndarray, n_restarts: int = scorer.n_init) -> np.ndarray:
+        side = math.isqrt(genes[0].size)
+        return scorer.expect(features, genes.reshape(-1, side, side), seed, n_restarts)
+
+    if len(diagonal.scales) == 1 or monitor.expired:
+        return diagonal
+    features = max(dict.fromkeys([diagonal.features, *rivals]), key=lambda each: fitness(each, starts(each)).max())
+    jde = population_around(starts(features), rng)
+    for _ in range(FULL_GENERATIONS):
+        if not monitor.expired:
+            jde.step(partial(fitness, features))
+    seed = draw_seed(rng)
+    best = jde.genes[fitness(features, jde.genes, FRESH_RESTARTS).argmax()]
+    full = _fit(features, symmetric(best.reshape(math.isqrt(len(best)), -1)), table, scorer, rng)
+    return full if full.score > diagonal.score else diagonal
+
+
+def _fit(
+    features: Features, scales: np.ndarray, table: Table, scorer: MetricScorer, rng: np.random.Generator
+) -> MetricModel:
+    """On a long table, the sample's centroids start a run on every row."""
     coordinates, owners = scorer.encoder.coordinates(features)
-    result = scorer.cluster(features, scales[None], draw_seed(rng), max(FINAL_RESTARTS, scorer.n_init))
-    centre = scorer.rows.centre[coordinates] * scales[owners]
-    if scorer.sample.n_rows < table.n_rows:
-        points = scorer.encoder.encode(table.values[:, list(features)], features)
-        rows = Scorer(points, table.labels, scorer.objective)
-        start = result.centroids + centre - rows.centre * scales[owners]
-        result = rows.cluster(np.arange(len(owners)), scales[None, owners], 0, 0, start)
-        centre = rows.centre * scales[owners]
-    centroids, score = result.centroids[0] + centre, float(result.scores[0])
-    return MetricModel(scorer.encoder, features, scales**2, scales[owners], centroids, score)
+    result = scorer.cluster(features, scales[None], np.array([draw_seed(rng)]), max(FINAL_RESTARTS, scorer.n_init))
+    if scales.ndim == 1:
+        weights, scales, centre = scales**2, scales[owners], scorer.centre[coordinates] * scales[owners]
+    else:
+        weights = np.bincount(owners, (scales**2).sum(axis=1)) / np.bincount(owners)
+        centre = scorer.centre[coordinates] @ scales
+    model = MetricModel(
+        scorer.encoder, features, weights, scales, result.centroids[0] + centre, float(result.scores[0])
+    )
+    if scorer.sample.n_rows == table.n_rows:
+        return model
+    rows = Scorer(model.blocks(table.values, all_columns=True), len(owners), table.labels, scorer.objective)
+    result = rows.cluster(np.arange(len(owners)), np.ones((1, len(owners))), 0, 0, model.centroids)
+    return replace(model, centroids=result.centroids[0].astype(np.float64), score=float(result.scores[0]))
 
 
 def _scales(entry: Entry) -> np.ndarray:

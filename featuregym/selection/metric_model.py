@@ -1,5 +1,6 @@
 """What a metric search leaves behind."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ class MetricModel:
 
     Attributes
     ----------
-    scales : ndarray of shape (n_coordinates,)
+    scales : ndarray of shape (n_coordinates,), or (n_coordinates, n_coordinates) for a full matrix
         Multiplies the encoded features.
     centroids : ndarray of shape (n_classes, n_coordinates)
     score : float
@@ -41,26 +42,32 @@ class MetricModel:
     @property
     def matrix(self) -> np.ndarray:
         """The metric over the encoded features."""
-        return np.diag(self.scales**2)
+        return np.diag(self.scales**2) if self.scales.ndim == 1 else self.scales @ self.scales.T
+
+    def blocks(self, values: np.ndarray, all_columns: bool = False) -> Iterator[np.ndarray]:
+        """Yield points a few rows at a time. `values` holds only `features`, or else `all_columns` of the table."""
+        step = max(1, _CELLS_AT_ONCE // max(self.centroids.shape))
+        for start in range(0, len(values), step):
+            block = values[start : start + step]
+            points = self.encoder.encode(block[:, list(self.features)] if all_columns else block, self.features)
+            yield points * self.scales if self.scales.ndim == 1 else points @ self.scales
 
     def transform(self, values: np.ndarray) -> np.ndarray:
         """Return points for `values`, whose columns are `features`."""
-        points = self.encoder.encode(values, self.features)
-        points *= self.scales
-        return points
+        return np.concatenate(list(self.blocks(values)))
 
-    def predict(self, values: np.ndarray) -> np.ndarray:
+    def predict(self, values: np.ndarray, all_columns: bool = False) -> np.ndarray:
         """Return the nearest centroid of each row."""
-        step = max(1, _CELLS_AT_ONCE // max(self.centroids.shape))
         half_norms = (self.centroids**2).sum(axis=1) / 2
-        blocks = (self.transform(values[start : start + step]) for start in range(0, len(values), step))
-        return np.concatenate([(block @ self.centroids.T - half_norms).argmax(axis=1) for block in blocks])
+        return np.concatenate(
+            [(block @ self.centroids.T - half_norms).argmax(axis=1) for block in self.blocks(values, all_columns)]
+        )
 
     def usual_classes(self, table: Table) -> np.ndarray:
         """Return the commonest class among each cluster's rows, going by a sample of a long table."""
         sample = table.sample(_ROWS_FOR_CLASSES, np.random.default_rng(0), least=1)
         counts = np.zeros((len(self.centroids), table.n_classes), np.int64)
-        np.add.at(counts, (self.predict(sample.values[:, list(self.features)]), sample.labels), 1)
+        np.add.at(counts, (self.predict(sample.values, all_columns=True), sample.labels), 1)
         return table.classes[counts.argmax(axis=1)]
 
 

@@ -31,6 +31,9 @@ class _MetricSelector(TransformerMixin, TableEstimator):
         with monitoring(type(self).__name__, self.verbose, self.max_time, monitor) as monitor:
             table = self._training_table(X, y)
             outcome = self._search(table, make_rng(self.random_state), monitor)
+        return self._adopt(outcome, table)
+
+    def _adopt(self, outcome: Outcome, table: Table) -> Self:
         self.model_ = outcome.model
         self.score_ = outcome.model.score
         self.cluster_classes_ = outcome.model.usual_classes(table)
@@ -92,6 +95,9 @@ class REDML(_MetricSelector):
         Keep the smallest set whose score is within this of the reference.
     objective : {"ari", "f_measure", "nmi"}
         The paper's pairwise F-measure rewards one big cluster; "ari" is the same corrected for chance.
+    matrix : {"diagonal", "full"}
+        "full" learns a Mahalanobis matrix, in which each feature has a row and a column. It can undo
+        correlations, at about twice the time; `transform`'s columns are then blends of the kept features.
     agent : str or object
         As in `solve`. An object is copied before it learns.
     scenario : {"feedback", "after", "parallel", "merged"}
@@ -146,6 +152,7 @@ class REDML(_MetricSelector):
         *,
         tolerance: float = REDMLSettings.tolerance,
         objective: str = REDMLSettings.objective,
+        matrix: str = REDMLSettings.matrix,
         agent: Any = DEFAULT_AGENT,
         scenario: str = REDMLSettings.scenario,
         policy: str = REDMLSettings.policy,
@@ -163,6 +170,7 @@ class REDML(_MetricSelector):
         self.max_features = max_features
         self.tolerance = tolerance
         self.objective = objective
+        self.matrix = matrix
         self.agent = agent
         self.scenario = scenario
         self.policy = policy
@@ -199,6 +207,7 @@ class EDML(_MetricSelector):
         max_features: int | None = None,
         *,
         objective: str = EDMLSettings.objective,
+        matrix: str = EDMLSettings.matrix,
         keep: Any = None,
         population_size: int = EDMLSettings.population_size,
         n_generations: int = EDMLSettings.n_generations,
@@ -210,6 +219,7 @@ class EDML(_MetricSelector):
     ) -> None:
         self.max_features = max_features
         self.objective = objective
+        self.matrix = matrix
         self.keep = keep
         self.population_size = population_size
         self.n_generations = n_generations

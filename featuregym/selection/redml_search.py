@@ -15,7 +15,7 @@ from featuregym.envs.element_insertion import ElementInsertionEnv
 from featuregym.envs.front import smallest_within
 from featuregym.evolution.metrics import first_generation
 from featuregym.selection.edml_search import EDMLSettings, run_edml
-from featuregym.selection.finalists import fit_model, most_reliable, tune, without_each
+from featuregym.selection.finalists import fill_in, fit_model, most_reliable, tune, without_each
 from featuregym.selection.metric_model import Generation, MetricModel, Outcome
 
 # Given the share of generations done: does the agent's choice mask the matrices that jDE scores?
@@ -29,7 +29,7 @@ SCENARIOS = {name: [name] for name in MASKS} | {"merged": list(MASKS)}
 POLICIES = {"keep": False, "renew": True}
 REFERENCES = {"best": False, "edml": True}
 
-EVALUATIONS_PER_FEATURE = 12
+EVALUATIONS_PER_FEATURE = 6
 _SEARCH_SHARE = 0.6
 
 
@@ -67,6 +67,7 @@ class REDMLSearch:
             X=table,
             population=np.ones((settings.population_size, table.n_features)),
             objective=settings.objective,
+            matrix=settings.matrix,
             max_features=settings.max_features,
             keep=settings.keep,
             n_init=settings.n_init,
@@ -147,12 +148,15 @@ class REDMLSearch:
             winner = most_reliable(finalists[:1] if monitor.expired else finalists, scorer, self.rng)
             front.append(fit_model(winner, self.table, scorer, self.rng))
             monitor.advance(1 / len(sizes))
+        if self.env.is_full:
+            rivals = ([entry.features for entry in found.ranked[size]] for size in sizes)
+            front = [fill_in(*pair, self.table, scorer, self.rng, monitor) for pair in zip(front, rivals, strict=True)]
         return front[::-1]
 
     def _measure_edml(self, monitor: Monitor) -> None:
         settings = self.settings
         plain = EDMLSettings(objective=settings.objective, n_init=settings.n_init, n_jobs=settings.n_jobs)
-        outcome = run_edml(self.table, plain, self.rng, monitor)
+        outcome = run_edml(self.table, plain, self.rng, monitor, with_front=False)
         self.reference = outcome.model.score
         self.env.threshold = self.reference - settings.tolerance
         self._uncounted -= outcome.n_evaluations

@@ -27,6 +27,8 @@ _TREE_CELLS = 1_000_000  # scikit-learn's tree cannot be interrupted, so on a bi
 class RuleStudy(Study):
     """A study whose `model` is a pipeline: a `FeatureClusterSelector`, then a compact `UCSClassifier`."""
 
+    model: Pipeline
+
     def summary(self) -> dict[str, Any]:
         selector, classifier = self.model
         return super().summary() | {
@@ -75,7 +77,7 @@ def study_rules(problem: Problem, monitor: Monitor) -> RuleStudy:
     }
     held_out = hold_out(problem, labels, try_fold, balanced_accuracy, monitor.part(1 - share))
     return RuleStudy(
-        problem, models[SELECTED], chosen(models), "balanced accuracy", comparisons, held_out, monitor.stop.is_set()
+        problem, chosen(models), "balanced accuracy", comparisons, held_out, monitor.expired, models[SELECTED]
     )
 
 

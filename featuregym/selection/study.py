@@ -21,10 +21,9 @@ class Comparison(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """A fitted model, beside its baselines and its held-out scores."""
+    """Chosen features, beside the baselines and the held-out scores. Each kind of study adds its fitted `model`."""
 
     problem: Problem
-    model: Any
     features: tuple[Hashable, ...]
     measure: str
     comparisons: dict[str, Comparison]
@@ -44,7 +43,13 @@ class Study:
             return f"{why}, so these scores are on rows that the search saw, and they flatter it."
         score, p = f"{self.measure} {self.held_out_score():.3f}", f"p = {self.held_out.p_value:.3f}"
         if self.held_out.found_signal:
-            return f"On held-out rows the search scores {score}, which beats shuffled labels ({p})."
+            ours, trivial = self.held_out.scores[[SELECTED, TRIVIAL]].mean()
+            way = (ours - trivial) / (1 - trivial)
+            caveat = " The classes are told apart only in part." * bool(way < 0.5)
+            return (
+                f"On held-out rows the search scores {score}, which beats shuffled labels ({p}) and is {way:.0%} of "
+                f"the way from knowing nothing to perfect.{caveat}"
+            )
         return (
             f"Found nothing: on held-out rows the search scores {score}, no better than chance ({p}). "
             "Do not rely on these features."

@@ -35,7 +35,7 @@ def test_lloyd_matches_scikit_learn_from_the_same_centroids(seed):
     labels = np.arange(n, dtype=np.int32) % k
     X, scales = rng.normal(size=(n, d)) + 2 * rng.normal(size=(k, d))[labels], rng.uniform(0.2, 1, d)
     points = (X - X.mean(axis=0)) * scales
-    ours = Scorer(X, labels, "ari").cluster(np.arange(d), scales[None], 0, 0, start=points[:k])
+    ours = Scorer([X - X.mean(axis=0)], d, labels, "ari").cluster(np.arange(d), scales[None], 0, 0, start=points[:k])
     theirs = KMeans(k, init=points[:k], n_init=1).fit(points)
     np.testing.assert_allclose(ours.centroids[0], theirs.cluster_centers_, atol=1e-4)
     assert ours.inertias[0] == pytest.approx(theirs.inertia_, rel=1e-4)
@@ -45,7 +45,7 @@ def test_lloyd_matches_scikit_learn_from_the_same_centroids(seed):
 def test_restarts_find_clusterings_as_tight_as_scikit_learns():
     X, y = fg.load_dataset("glass")
     points = ((X - X.mean()) / X.std()).to_numpy()
-    scorer = Scorer(points, y.factorize()[0].astype(np.int32), "ari")
+    scorer = Scorer([points], 9, y.factorize()[0].astype(np.int32), "ari")
     ours = scorer.cluster(np.arange(9), np.ones((30, 9)), np.arange(30), 10).inertias
     theirs = [KMeans(6, n_init=10, random_state=seed).fit(points).inertia_ for seed in range(30)]
     assert ours.mean() == pytest.approx(np.mean(theirs), rel=0.005)
@@ -70,7 +70,7 @@ def test_clusters_do_not_depend_on_the_labels(wine):
     X, y = wine
     labels = y.factorize()[0].astype(np.int32)
     runs = [
-        Scorer(X.to_numpy(), each, "ari").cluster(np.arange(13), np.ones((1, 13)), 0, 3)
+        Scorer([(X - X.mean()).to_numpy()], 13, each, "ari").cluster(np.arange(13), np.ones((1, 13)), 0, 3)
         for each in (labels, np.roll(labels, 30))
     ]
     np.testing.assert_array_equal(runs[0].centroids, runs[1].centroids)

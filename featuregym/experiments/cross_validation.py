@@ -1,0 +1,145 @@
+"""Cross-validate any methods on any tables, with the runner."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import hash as fingerprint
+from sklearn.base import clone
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import Pipeline
+
+from featuregym import __version__
+from featuregym._names import check_count
+from featuregym.data.archive import FilePath
+from featuregym.data.labels import encode_labels
+from featuregym.experiments.runner import Grid, Results, Run, run_grid
+
+MEASURES = ("score", "n_features", "select_seconds", "train_seconds")
+
+
+def run_experiment(
+    tables: Mapping[str, tuple[Any, Any]],
+    methods: Mapping[str, Any],
+    out: FilePath,
+    *,
+    n_seeds: int = 5,
+    n_folds: int = 5,
+    scoring: Any = "balanced_accuracy",
+    n_jobs: int | None = -1,
+    scheduler: str | None = None,
+    verbose: bool = False,
+) -> Results:
+    """Score each method on shuffled stratified folds of each table, storing every run in `out` as it ends.
+
+    Call it again after a kill and it carries on. The scores do not depend on the workers.
+
+    Parameters
+    ----------
+    tables : dict
+        Names, and ``(X, y)``.
+    methods : dict
+        Names, and scikit-learn estimators or pipelines. Every `random_state` in them is set to the run's seed.
+    out : str or path
+        A new folder, or one from the same call.
+    n_seeds, n_folds : int
+    scoring : str or callable
+        As in scikit-learn; None for the estimator's own `score`.
+    n_jobs : int
+        Local processes.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers are used instead.
+    verbose : bool
+        Draw a progress bar.
+
+    Returns
+    -------
+    Results
+        `runs` is `results.csv`. `failures` lists the runs that raised an error, which do not stop the rest.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from featuregym import UCSClassifier, load_dataset
+    >>> tables, methods = {"wine": load_dataset("wine")}, {"ucs": UCSClassifier()}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     results = run_experiment(tables, methods, folder, n_seeds=1, n_jobs=1)
+    >>> len(results.runs), bool(results.runs.score.mean() > 0.9)
+    (5, True)
+    """
+    seeds, folds = range(check_count("n_seeds", n_seeds)), range(check_count("n_folds", n_folds, 2))
+    tables, methods = {str(name): tables[name] for name in tables}, {str(name): methods[name] for name in methods}
+    settings = {
+        "version": __version__,
+        "tables": {name: [_digest(part) for part in table] for name, table in tables.items()},
+        "methods": {name: _spelt_out([type(each), each.get_params()]) for name, each in methods.items()},
+        "seeds": n_seeds,
+        "folds": n_folds,
+        "scoring": _spelt_out(scoring),
+    }
+    runs = [
+        Run(table, method, seed, fold) for seed in seeds for table in tables for method in methods for fold in folds
+    ]
+
+    def job(run: Run) -> tuple:
+        return score_fold, (methods[run.method], *tables[run.dataset], run, n_folds, True, scoring)
+
+    return run_grid(Grid(settings, runs, MEASURES, job), out, n_jobs, scheduler, verbose)
+
+
+def split(X: Any, y: Any, run: Run, n_folds: int, shuffle: bool) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+    """Return the run's training and test rows, each as ``(X, y)``."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        splitter = StratifiedKFold(n_folds, shuffle=shuffle, random_state=run.seed if shuffle else None)
+        train, test = list(splitter.split(X, encode_labels(y)[0]))[run.fold]
+    return (_take(X, train), _take(y, train)), (_take(X, test), _take(y, test))
+
+
+def score_fold(method: Any, X: Any, y: Any, run: Run, n_folds: int, shuffle: bool, scoring: Any) -> dict[str, float]:
+    """Fit a method on a run's training rows, and score it on the rest. A pipeline's last step is timed apart."""
+    (seen, known), unseen = split(X, y, run, n_folds, shuffle)
+    model = clone(method)
+    model.set_params(**{name: run.seed for name in model.get_params() if name.rpartition("__")[2] == "random_state"})
+    steps = (
+        [step for _, step in model.steps if step not in (None, "passthrough")]
+        if isinstance(model, Pipeline)
+        else [model]
+    )
+    start = perf_counter()
+    for step in steps[:-1]:
+        seen = step.fit_transform(seen, known)
+    selected = perf_counter()
+    steps[-1].fit(seen, known)
+    trained = perf_counter()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
+        score = check_scoring(model, scoring)(model, *unseen)
+    sizes = [step.get_support().sum() for step in steps if hasattr(step, "get_support")]
+    measured = (
+        float(score),
+        int(min(sizes, default=np.shape(X)[1])),
+        round(selected - start, 4),
+        round(trained - selected, 4),
+    )
+    return dict(zip(MEASURES, measured, strict=True))
+
+
+def _take(values: Any, rows: np.ndarray) -> Any:
+    return values.iloc[rows] if hasattr(values, "iloc") else np.asarray(values)[rows]
+
+
+def _digest(values: Any) -> str:
+    frame = pd.DataFrame(values)
+    return fingerprint((list(map(str, frame.columns)), pd.util.hash_pandas_object(frame, index=False).to_numpy()))
+
+
+def _spelt_out(value: Any) -> str:
+    """Return a value's text without the memory addresses that differ from one process to the next."""
+    with np.printoptions(threshold=10**6):
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
