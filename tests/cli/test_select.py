@@ -6,6 +6,8 @@ import time
 
 import pytest
 
+import featuregym as fg
+
 
 def test_prints_the_front_the_baselines_and_a_held_out_score(cli):
     result = cli("select", "wine", "--max-features", 3)
@@ -62,3 +64,20 @@ def test_ctrl_c_prints_the_best_so_far():
     result = json.loads(output)
     assert process.returncode == 130 and b"Traceback" not in errors
     assert result["interrupted"] and result["features"] and result["held_out_score"] is None
+
+
+def test_the_saved_model_is_what_the_estimator_would_fit(cli, wine, tmp_path):
+    cli("select", "wine", "--max-features", 4, "--seed", 5, "--folds", 0, "--out", tmp_path)
+    assert fg.load(tmp_path / "model.fgm").front_.equals(fg.REDML(4, random_state=5).fit(*wine).front_)
+
+
+@pytest.mark.parametrize(
+    ("args", "unwanted"),
+    [(["--help"], "pandas numba sklearn"), (["select", "cube", "--folds", "0"], "sklearn torch matplotlib")],
+)
+def test_a_command_loads_only_what_it_needs(run_python, args, unwanted):
+    loaded = {
+        line.split("|")[-1].strip()
+        for line in run_python("-X", "importtime", "-m", "featuregym", *args).stderr.splitlines()
+    }
+    assert "typer" in loaded and not loaded & set(unwanted.split())

@@ -121,3 +121,12 @@ def test_a_model_does_not_grow_with_the_rows():
 
 def test_max_time_stops_endless_learning(wine):
     assert fg.UCSClassifier(n_iterations=10**12, max_time=0.1, random_state=0).fit(*wine).score(*wine) > 0.9
+
+
+def test_no_rule_uses_two_features_of_one_cluster(wine):
+    X, y = wine
+    clusters = dict(zip(X, np.arange(13) % 4, strict=True))
+    model = fg.UCSClassifier(500, 10_000, feature_clusters=list(clusters.values()), random_state=0).fit(X, y)
+    used = [{each.feature for each in conditions} for conditions in model.rules_.conditions]
+    assert all(len({clusters[name] for name in names}) == len(names) for names in used)
+    assert max(map(len, used)) == 4 and model.score(X, y) > 0.97

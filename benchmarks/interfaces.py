@@ -1,0 +1,96 @@
+"""Start-up, commands, reading a long file, and stepping each environment."""
+
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pandas as pd
+from timing import header, row, timed
+
+import featuregym  # noqa: F401
+
+COMMAND = str(Path(sys.executable).with_name("featuregym"))
+
+
+def seconds(*command, patience=2):
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True), patience)[0]
+
+
+def commands(folder):
+    def python(code):
+        return seconds(sys.executable, "-c", code)
+
+    gym, libraries = python("import gymnasium"), python("import sklearn, pandas")
+    header("Seconds, with start-up", "What", "Ours", "Beside", "Ratio")
+    for what, ours, peer, name in [
+        ("`import featuregym`", python("import featuregym"), gym, "`import gymnasium`"),
+        ("`featuregym --help`", seconds(COMMAND, "--help"), gym, "`import gymnasium`"),
+        (
+            "`featuregym select wine`",
+            seconds(COMMAND, "select", "wine", patience=8),
+            libraries,
+            "`import sklearn, pandas`",
+        ),
+    ]:
+        row(what, ours, f"{peer:.3f}, {name}", f"{ours / peer:.2f}")
+    for words in (
+        "select wine --overwrite --out OUT",
+        "apply OUT wine",
+        "rules zoo",
+        "train ElementInsertion --steps 5000 --out OUT/p",
+    ):
+        row(f"`featuregym {words}`", seconds(COMMAND, *words.replace("OUT", folder).split(), patience=0), "", "")
+
+
+def long_file(folder):
+    rng, path = np.random.default_rng(0), f"{folder}/long.csv"
+    table = pd.DataFrame(rng.normal(size=(1_000_000, 20)).round(4)).add_prefix("x")
+    table.assign(site=rng.choice(list("abcd"), len(table)), label=rng.choice(["yes", "no"], len(table))).to_csv(
+        path, index=False
+    )
+    header("Reading a clean CSV of 1,000,000 × 22", "Reader", "Seconds", "MB added at the peak")
+    for reader in "pandas.read_csv", "featuregym.read_table":
+        row(f"`{reader}`", *subprocess.check_output([sys.executable, __file__, reader, path], text=True).split())
+
+
+def read_once(reader, path):
+    module, name = reader.split(".")
+    function, before = getattr(sys.modules[module], name), high_water()
+    took = timed(lambda: function(path), 0)[0]
+    print(f"{took:.2f} {(high_water() - before) / 1024:.0f}")
+
+
+def high_water():
+    """Linux's own count, because `getrusage` starts from the parent's."""
+    status = Path("/proc/self/status")
+    return int(status.read_text().split("VmHWM:")[1].split()[0]) if status.exists() else resource.getrusage(0).ru_maxrss
+
+
+def environments():
+    def rate(env, actions):
+        env.reset(seed=0)
+        return actions.size / timed(lambda: [env.step(each) for each in actions])[0]
+
+    header("Environments on Wine", "Environment", "ms an uncached step", "Cached steps a second, 8 in a sync vector")
+    for env_id in [*(name for name in gymnasium.registry if name.startswith("featuregym/")), "CartPole-v1"]:
+        env, cycle = gymnasium.make(env_id), np.arange(1100) % 11
+        uncached = ""
+        if env_id != "CartPole-v1":
+            env.reset()
+            env.step(12)
+            uncached = f"{125 * timed(lambda env=env: [env.step(action) for action in range(8)], 0)[0]:.2f}"
+        vector = gymnasium.make_vec(env_id, 8, vectorization_mode="sync")
+        row(env_id, uncached, f"{rate(vector, np.tile(cycle % env.action_space.n, (8, 1)).T):,.0f}")
+
+
+if __name__ == "__main__" and sys.argv[1:]:
+    read_once(*sys.argv[1:])
+elif __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        commands(scratch)
+        long_file(scratch)
+    environments()
