@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS := kernel redml ucs rules agents leaderboard extensions workers shapes interfaces
 
-.PHONY: help demo test lint bench clean
+.PHONY: help demo test lint wheel bench docs clean
 
 help: ## List these jobs
 	@grep -E '^[a-z]+:.*##' Makefile | sed -E 's/:.*## /\t/'
@@ -10,7 +11,7 @@ demo: .venv/.core ## Run R-EDML on the paper's tables
 	@$(BIN)/python benchmarks/demo.py
 
 test: lint ## Lint, then run the tests
-	$(BIN)/pytest -q -n 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/.test ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
@@ -18,11 +19,19 @@ lint: .venv/.test ## Run ruff, mypy and import-linter
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.bench ## Measure speed and quality beside the peers
-	$(BIN)/python benchmarks/kernel.py
-	$(BIN)/python benchmarks/redml.py
+wheel: .venv/.test ## Build a wheel, and try it in an empty environment
+	tests/check_wheel.sh
 
-clean: ## Forget the compiled kernels
+bench: $(BENCHMARKS:%=bench-%) ## Measure speed and quality beside the peers; bench-kernel runs one part
+
+bench-%: .venv/.bench
+	@$(BIN)/python benchmarks/$*.py
+
+docs: .venv/.test ## Run the examples in the docs and the notebooks, and redraw the README's picture
+	$(BIN)/pytest -q tests/test_manual.py
+	$(BIN)/python docs/images/draw_wine.py
+
+clean: ## Forget the compiled kernels, which go stale when a function that they call in another file changes
 	find featuregym -name '*.nb[ic]' -delete
 
 $(BIN)/python:

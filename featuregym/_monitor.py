@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import inf
 from threading import Event
 from time import monotonic
+from typing import Any
 
 from featuregym._names import check_amount
 
@@ -61,11 +63,35 @@ def monitoring(
         return
 
     from rich.console import Console
-    from rich.markup import escape
+
+    console = Console(stderr=True)
+    with _notebook_bar(title) if console.is_jupyter else _terminal_bar(title, console) as advance:
+        yield replace(monitor, on_advance=advance)
+        if not monitor.stop.is_set():
+            advance(1.0)
+
+
+@contextmanager
+def _terminal_bar(title: str, console: Any) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task(escape(title), total=1.0)
-        yield replace(monitor, on_advance=lambda share: bar.advance(task, share))
-        if not monitor.stop.is_set():
-            bar.update(task, completed=1.0)
+    with Progress(console=console, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=1.0)
+        yield partial(bar.advance, task)
+
+
+@contextmanager
+def _notebook_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """Rich's own needs ipywidgets, which JupyterLab does not bring."""
+    from IPython.display import display
+
+    handle, done = display({"text/plain": title}, raw=True, display_id=True), 0.0
+
+    def advance(share: float) -> None:
+        nonlocal done
+        before, done = done, min(done + share, 1.0)
+        if (percent := int(100 * done)) > int(100 * before):
+            html = f'{title} <progress max="100" value="{percent}"></progress> {percent}%'
+            handle.update({"text/plain": f"{title} {percent}%", "text/html": html}, raw=True)
+
+    yield advance

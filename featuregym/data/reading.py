@@ -227,5 +227,11 @@ def _read_features(
                 f"Column {names[j]!r} holds an infinite value in row {frame.index[row]}. "
                 f"Pass --missing={values[row, j]} to treat it as missing, or --drop {names[j]!r}."
             )
+    for name, column in converted.items():
+        if isinstance(column, pd.Categorical) and len(column.categories) == 1 and column.isna().any():
+            interpreter.notes.append(
+                f"Column {name!r} holds only {column.categories[0]!r} and missing cells, so it cannot be selected. "
+                "If a blank means no, fill it in."
+            )
     left_out |= {name: f"it looks like {what} (--keep uses it)" for name, what in suspects.items()}
     return X.drop(columns=[name for name in left_out if name in X])

@@ -15,7 +15,7 @@ from featuregym.envs.front import Entry
 from featuregym.evolution.full_metrics import MATRICES
 from featuregym.evolution.jde import MIN_POPULATION
 from featuregym.evolution.metrics import MetricScorer, first_generation
-from featuregym.selection.finalists import FINALISTS_PER_SET, fill_in, fit_model, most_reliable
+from featuregym.selection.finalists import FINALISTS_PER_SET, fill_in, fit_model, most_reliable, on_every_row
 from featuregym.selection.metric_model import Generation, Outcome
 
 
@@ -80,7 +80,8 @@ def run_edml(
     genes = np.zeros(len(features))
     genes[np.searchsorted(features, best.features)] = np.sqrt(best.weights)
     smaller = range(max(len(keep), 1), min(size, DEFAULT_MAX_FEATURES + 1)) if history and with_front else []
-    front = [fit_model(as_entry(genes, n), table, scorer, rng) for n in [*smaller, size]]
+    front = [fit_model(as_entry(genes, n), scorer, rng) for n in [*smaller, size]]
     if MATRICES[settings.matrix]:
-        front = [fill_in(model, [], table, scorer, rng, monitor) for model in front]
+        front = [fill_in(model, [], scorer, rng, monitor) for model in front]
+    front = on_every_row(front, len(front) - 1, table, scorer, monitor)
     return Outcome(front, len(front) - 1, pd.DataFrame(history, columns=Generation._fields), scorer.n_scored)

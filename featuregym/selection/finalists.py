@@ -72,15 +72,14 @@ def most_reliable(finalists: list[Entry], scorer: MetricScorer, rng: np.random.G
     )
 
 
-def fit_model(entry: Entry, table: Table, scorer: MetricScorer, rng: np.random.Generator) -> MetricModel:
-    """Cluster the table under a diagonal matrix, with a fresh seed."""
-    return _fit(entry.features, _scales(entry), table, scorer, rng)
+def fit_model(entry: Entry, scorer: MetricScorer, rng: np.random.Generator) -> MetricModel:
+    """Cluster the sample under a diagonal matrix, with a fresh seed."""
+    return _fit(entry.features, _scales(entry), scorer, rng)
 
 
 def fill_in(
     diagonal: MetricModel,
     rivals: list[Features],
-    table: Table,
     scorer: MetricScorer,
     rng: np.random.Generator,
     monitor: Monitor,
@@ -109,14 +108,11 @@ def fill_in(
             jde.step(partial(fitness, features))
     seed = draw_seed(rng)
     best = jde.genes[fitness(features, jde.genes, FRESH_RESTARTS).argmax()]
-    full = _fit(features, symmetric(best.reshape(math.isqrt(len(best)), -1)), table, scorer, rng)
+    full = _fit(features, symmetric(best.reshape(math.isqrt(len(best)), -1)), scorer, rng)
     return full if full.score > diagonal.score else diagonal
 
 
-def _fit(
-    features: Features, scales: np.ndarray, table: Table, scorer: MetricScorer, rng: np.random.Generator
-) -> MetricModel:
-    """On a long table, the sample's centroids start a run on every row."""
+def _fit(features: Features, scales: np.ndarray, scorer: MetricScorer, rng: np.random.Generator) -> MetricModel:
     coordinates, owners = scorer.encoder.coordinates(features)
     result = scorer.cluster(features, scales[None], np.array([draw_seed(rng)]), max(FINAL_RESTARTS, scorer.n_init))
     if scales.ndim == 1:
@@ -124,14 +120,27 @@ def _fit(
     else:
         weights = np.bincount(owners, (scales**2).sum(axis=1)) / np.bincount(owners)
         centre = scorer.centre[coordinates] @ scales
-    model = MetricModel(
-        scorer.encoder, features, weights, scales, result.centroids[0] + centre, float(result.scores[0])
-    )
+    return MetricModel(scorer.encoder, features, weights, scales, result.centroids[0] + centre, float(result.scores[0]))
+
+
+def on_every_row(
+    front: list[MetricModel], favourite: int, table: Table, scorer: MetricScorer, monitor: Monitor
+) -> list[MetricModel]:
+    """On a long table, let the sample's centroids start a run on every row.
+
+    The `favourite` goes first. Those for which no time is left are dropped, so that all scores mean the same.
+    """
     if scorer.sample.n_rows == table.n_rows:
-        return model
-    rows = Scorer(model.blocks(table.values, all_columns=True), len(owners), table.labels, scorer.objective)
-    result = rows.cluster(np.arange(len(owners)), np.ones((1, len(owners))), 0, 0, model.centroids)
-    return replace(model, centroids=result.centroids[0].astype(np.float64), score=float(result.scores[0]))
+        return front
+    refitted: list[MetricModel] = []
+    for model in [front[favourite], *front[:favourite], *front[favourite + 1 :]]:
+        if refitted and monitor.expired:
+            break
+        width = len(model.scales)
+        rows = Scorer(model.blocks(table.values, all_columns=True), width, table.labels, scorer.objective)
+        result = rows.cluster(np.arange(width), np.ones((1, width)), 0, 0, model.centroids)
+        refitted.append(replace(model, centroids=result.centroids[0].astype(np.float64), score=float(result.scores[0])))
+    return sorted(refitted, key=lambda model: len(model.features))
 
 
 def _scales(entry: Entry) -> np.ndarray:

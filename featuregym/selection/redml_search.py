@@ -15,7 +15,7 @@ from featuregym.envs.element_insertion import ElementInsertionEnv
 from featuregym.envs.front import smallest_within
 from featuregym.evolution.metrics import first_generation
 from featuregym.selection.edml_search import EDMLSettings, run_edml
-from featuregym.selection.finalists import fill_in, fit_model, most_reliable, tune, without_each
+from featuregym.selection.finalists import fill_in, fit_model, most_reliable, on_every_row, tune, without_each
 from featuregym.selection.metric_model import Generation, MetricModel, Outcome
 
 # Given the share of generations done: does the agent's choice mask the matrices that jDE scores?
@@ -97,7 +97,8 @@ class REDMLSearch:
 
         # 9. Output the matrix with the fewest elements whose score is close to the reference.
         front = self._finish(monitor.part(1 - _SEARCH_SHARE))
-        chosen = smallest_within([model.entry for model in front], settings.tolerance, self.reference)
+        front = on_every_row(front, self._choose(front), self.table, self.env.scorer, monitor)
+        chosen = self._choose(front)
         return Outcome(front, chosen, pd.DataFrame(self.history, columns=Generation._fields), self.n_evaluations)
 
     def _evolve(self, scenario: str, n_generations: int, monitor: Monitor) -> None:
@@ -146,12 +147,15 @@ class REDMLSearch:
                 found.offer(entry)
             finalists = tune(found.ranked[size], scorer, self.rng, monitor)
             winner = most_reliable(finalists[:1] if monitor.expired else finalists, scorer, self.rng)
-            front.append(fit_model(winner, self.table, scorer, self.rng))
+            front.append(fit_model(winner, scorer, self.rng))
             monitor.advance(1 / len(sizes))
         if self.env.is_full:
             rivals = ([entry.features for entry in found.ranked[size]] for size in sizes)
-            front = [fill_in(*pair, self.table, scorer, self.rng, monitor) for pair in zip(front, rivals, strict=True)]
+            front = [fill_in(*pair, scorer, self.rng, monitor) for pair in zip(front, rivals, strict=True)]
         return front[::-1]
+
+    def _choose(self, front: list[MetricModel]) -> int:
+        return smallest_within([model.entry for model in front], self.settings.tolerance, self.reference)
 
     def _measure_edml(self, monitor: Monitor) -> None:
         settings = self.settings

@@ -152,3 +152,11 @@ def test_bad_input_names_its_cause(wine, spoil, message):
 )
 def test_awkward_but_valid_tables_work(wine, change):
     assert fg.REDML(3, random_state=0).fit(*change(*wine)).score_ > 0.7
+
+
+def test_default_settings_find_5_planted_features_among_5000():
+    rng = np.random.default_rng(0)
+    y, planted = np.arange(300) % 6, [7, 999, 2500, 3111, 4998]
+    X = rng.normal(size=(300, 5000))
+    X[:, planted] += 5 * np.eye(6)[y, :5]
+    assert fg.REDML(random_state=0).fit(X, y).get_support(indices=True).tolist() == planted
