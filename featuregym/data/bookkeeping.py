@@ -11,9 +11,10 @@ COUNTER, IDENTIFIER, A_DATE = "a row counter", "an identifier", "a date or time"
 _LEAST_ROWS = 10
 _MANY = 20
 _ROWS_SCREENED = 2000
+_EPOCH_SECONDS = (9.4e8, 2.2e9)  # Since 1970: the years 2000 to 2039.
 _ID_WORDS = {"id", "uuid", "guid", "identifier", "serial", "barcode", "accession"}
-_UNIT_WORDS = {"sample", "subject", "patient", "specimen", "participant", "case", "record", "row", "name", "code"}
-_NUMBER_WORDS = {"no", "nr", "num", "number", "index", "idx", "key"}
+_SUBJECT_WORDS = {"sample", "subject", "patient", "specimen", "participant"}
+_NUMBER_WORDS = {"case", "record", "row", "name", "code", "no", "nr", "num", "number", "index", "idx", "key"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum"}
 
 
@@ -27,7 +28,7 @@ def numeric_suspects(names: list[str], values: np.ndarray) -> dict[str, str]:
     verdicts = {
         name: _judge_numbers(_words_of(name), values[:, j], whole[j], ordered[j])
         for j, name in enumerate(names)
-        if whole[j] or ordered[j] or _DATE_WORDS & _words_of(name)
+        if whole[j] or ordered[j] or head[0, j] > _EPOCH_SECONDS[0] or _DATE_WORDS & _words_of(name)
     }
     return {name: verdict for name, verdict in verdicts.items() if verdict}
 
@@ -39,7 +40,7 @@ def text_suspect(name: str, cells: Words, holds_numbers: bool) -> str | None:
     if cells.column.dtype.kind in "mM" or 2 * sum(bool(DATE.fullmatch(word)) for word in some) > len(some):
         return A_DATE
     mostly_distinct = n_distinct > max(_MANY, n_filled / 2) or n_distinct == n_filled >= _LEAST_ROWS
-    if _names_a_unit(_words_of(name)) and (mostly_distinct or n_distinct > _MANY):
+    if _is_named_identifier(_words_of(name), n_distinct, n_filled):
         return IDENTIFIER
     return IDENTIFIER if mostly_distinct and not holds_numbers else None
 
@@ -55,22 +56,32 @@ def _judge_numbers(words: set[str], column: np.ndarray, whole: bool, ordered: bo
     # Counting may skip deleted rows, or start again in each class.
     if usual and (np.isclose(steps, usual).mean() > 0.93 or (whole and (steps * usual > 0).all())):
         return COUNTER
+    low, high = known.min(), known.max()
+    if any(_EPOCH_SECONDS[0] < low / unit < high / unit < _EPOCH_SECONDS[1] for unit in (1, 1000)):
+        return A_DATE
     if not whole:
         return None
-    low, high = known.min(), known.max()
+    if _names_a_unit(words) and (steps == 1).mean() > 0.7:
+        return COUNTER
     if 19_000_101 <= low < high <= 21_001_231 and (known % 100 <= 31).all() and (known // 100 % 100 <= 12).all():
         return A_DATE
     if _names_a_unit(words) or high - low >= len(known) - 1:
         n_distinct = len(np.unique(known))
-        if _names_a_unit(words) and n_distinct > min(_MANY, len(known) / 2):
+        if _is_named_identifier(words, n_distinct, len(known)):
             return IDENTIFIER
         if n_distinct == len(known) >= _MANY and high - low < 1.5 * len(known):  # Row numbers, shuffled.
             return IDENTIFIER
     return None
 
 
+def _is_named_identifier(words: set[str], n_distinct: int, n_rows: int) -> bool:
+    """The plainer the name, the fewer values it takes."""
+    least = 1 if words & _ID_WORDS else 4 if words & _SUBJECT_WORDS else min(_MANY, n_rows / 2)
+    return _names_a_unit(words) and n_distinct > least
+
+
 def _names_a_unit(words: set[str]) -> bool:
-    return bool(words & _ID_WORDS) or (bool(words) and words <= _UNIT_WORDS | _NUMBER_WORDS)
+    return bool(words & _ID_WORDS) or (bool(words) and words <= _SUBJECT_WORDS | _NUMBER_WORDS)
 
 
 def _words_of(name: str) -> set[str]:

@@ -11,7 +11,7 @@ import pandas as pd
 from featuregym._names import listing
 from featuregym.data.options import ReadOptions
 from featuregym.data.schema import factorize_words
-from featuregym.data.spelling import DRESSED_NUMBER, decimal_mark, fold, is_number, to_number
+from featuregym.data.spelling import DATE, DRESSED_NUMBER, decimal_mark, fold, is_number, to_number
 
 _SHORT_CODE = 2  # "Aa" and "aa" may well be different things.
 _MANY_VALUES = 5
@@ -62,7 +62,8 @@ class Interpreter:
             ]
         )
         by_cells = 2 * cells.counts[numeric].sum() > cells.counts.sum()
-        return bool(by_cells or numeric.sum() >= max(_MANY_VALUES, (~numeric).sum()))
+        n_words = (~numeric).sum()  # One word among numbers marks what is missing, however often.
+        return bool(by_cells or numeric.sum() >= (2 if n_words == 1 else max(_MANY_VALUES, n_words)))
 
     def numbers(self, cells: Words) -> np.ndarray:
         """Return floats. A unit that every cell shares is dropped, and a date written year first counts days."""
@@ -73,7 +74,9 @@ class Interpreter:
         dressed = [DRESSED_NUMBER.fullmatch(word) for word in words]
         dresses = {match and (match[1], match[3] or "") for match in dressed}
         if len(dresses) == 1 and (dress := dresses.pop()) and any(dress) and dress[0] in "$€£¥":
-            self.notes.append(f"Column {name!r} was read as numbers, without its {''.join(dress)!r}.")
+            self.notes.append(
+                f"Column {name!r} was read as numbers, without its {''.join(dress)!r}; no unit is converted."
+            )
             words = [match[2] for match in dressed if match]
         decimal = self.decimal or decimal_mark(words)
         # A cell that was a number before it became text here has a decimal point, whatever the file's mark.
@@ -113,6 +116,11 @@ class Interpreter:
     def _refuse(self, cells: Words, place: int, is_a_number: bool) -> NoReturn:
         name, word = cells.column.name, cells.words[place]
         found = f"Column {name!r} holds numbers, but row {cells.first_row(place)} has {word!r}"
+        if DATE.fullmatch(word):
+            raise ValueError(
+                f"Column {name!r} has the date {word!r} in row {cells.first_row(place)}. To be used as a number, every "
+                f"date must be written year first, as 2024-12-31. Or pass --text {name!r} to use them as categories."
+            )
         if is_a_number:
             raise ValueError(
                 f"{found}, whose decimal mark is in doubt. Pass --decimal , or --decimal . to say which the whole "

@@ -1,11 +1,12 @@
 """CSV, TSV and the like: find the separator and the header, and let pandas read the rest."""
 
 import csv
+import re
 import warnings
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,12 @@ import pandas as pd
 from featuregym.data.header import Layout, Row, find_layout
 from featuregym.data.options import ReadOptions
 from featuregym.data.schema import check_size
-from featuregym.data.spelling import decimal_mark, fold
+from featuregym.data.spelling import decimal_mark, fold, is_number
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
 _HEAD_ROWS, _HEAD_CHARACTERS = 300, 300_000
 _LEAST_HEAD_ROWS = 16
+_CELLS_SEEN = 500
 _BLOCK = 1 << 20
 
 
@@ -61,10 +63,13 @@ def read_delimited(path: Path, options: ReadOptions, expected: Collection[str], 
         check_size(0, max((row.width for row in head), default=0))
         layout = find_layout(head, options, expected)
         body = [row for row in head if row.number >= layout.first_row and row.number not in options.skip_row]
-        decimal = options.decimal or decimal_mark(cell for row in body for cell in row.cells[:500])
+        decimal = options.decimal or decimal_mark(cell for row in body for cell in row.cells[:_CELLS_SEEN])
+        if decimal is None and separator == ";":
+            _check_no_thousands(body)
         names = _names(layout, [row for row in body if row.width])
-        width = len(names) or Counter(len(row.cells) for row in body if row.width).most_common(1)[0][0]
-        frame = _parse(path, encoding, separator, layout, width, decimal, options, verbatim)
+        width = len(names) or mode(len(row.cells) for row in body if row.width)
+        frame = _parse(path, encoding, separator, layout, width, decimal, options, verbatim or bool(options.text))
+        _check_quotes(frame, separator)
     except UnicodeError as error:
         raise ValueError(f"{path} mixes encodings ({error}). Save it again as UTF-8.") from None
     except csv.Error as error:
@@ -88,25 +93,24 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 
 def _find_separator(lines: list[str], expected: Collection[str]) -> str:
-    """Return the first of `SEPARATORS` that cuts most rows, and one near the top, into the same number of cells."""
+    """Return the separator that cuts the most rows into the same number of cells; of equals, the first."""
     if len(expected) == 1 and fold(next(iter(expected))) in {fold(line).strip('"') for line in lines[:5]}:
         return SEPARATORS[0]  # One column, whose commas can only be decimal.
+    text = re.sub(r'"[^"]*"', "", "".join(lines))
 
-    def regularity(separator: str) -> float:
+    def regularity(separator: str) -> int:
+        # Blanks that follow another separator are only padding.
+        if separator not in text or (separator == " " and re.search("[;|]|, ", text)):
+            return 0
         try:
-            widths = [len(row.cells) for row in _rows(lines, separator) if row.width]
+            shapes = [(row.width, len(row.cells)) for row in _rows(lines, separator) if row.width]
         except csv.Error:
             return 0
-        width, n_rows = Counter(widths).most_common(1)[0] if widths else (0, 0)
-        return n_rows / len(widths) if width > 1 else 0
+        usual = mode(n_cells for _, n_cells in shapes) if shapes else 0
+        fitting = (sum(filled <= width <= n for filled, n in shapes) for width in {usual, usual - 1} if width > 1)
+        return max(fitting, default=0)
 
-    scores: dict[str, float] = {}
-    for separator in SEPARATORS[:-1]:
-        scores[separator] = regularity(separator)
-        if scores[separator] >= 0.8:
-            return separator
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] or regularity(" ") < 0.8 else " "
+    return max(SEPARATORS, key=regularity)
 
 
 def _names(layout: Layout, body: list[Row]) -> list[str]:
@@ -145,14 +149,19 @@ def _parse(
     skipped = {number - 1 for number in (*range(1, layout.first_row), *options.skip_row)}
 
     def read(**more: object) -> pd.DataFrame:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        try:
+            return read_as_given(**more)
+        except pd.errors.DtypeWarning:  # pandas typed a column by chunks, and read "01" as 1 in only some of them.
+            return read_as_given(low_memory=False, **more)
+
+    def read_as_given(**more: object) -> pd.DataFrame:
+        # Python turns every line end into a newline; pandas miscounts rows that end in a bare carriage return.
+        with warnings.catch_warnings(), path.open(encoding=encoding) as stream:
+            warnings.simplefilter("error", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)  # That a row is too long.
             return pd.read_csv(
-                path,
+                stream,
                 sep=r"\s+" if separator == " " else separator,
-                encoding=encoding,
-                compression=None,
                 header=None,
                 index_col=False,
                 skiprows=skipped,
@@ -185,6 +194,28 @@ def _parse(
         np.arange(1, len(frame) + len(skipped) + 1), [i for i in skipped if 0 <= i < len(frame) + len(skipped)]
     )[: len(frame)]
     return frame
+
+
+def _check_no_thousands(body: list[Row]) -> None:
+    """Files with semicolons often group thousands with a point, so there 1.234 alone is in doubt."""
+    for row in body:
+        for j, cell in enumerate(row.cells[:_CELLS_SEEN]):
+            if "." in cell and is_number(cell):
+                raise ValueError(
+                    f"Row {row.number} has {cell!r} in column {j + 1}, and nothing shows whether the point is decimal. "
+                    "Pass --decimal . if it is, or --decimal , if it groups thousands."
+                )
+
+
+def _check_quotes(frame: pd.DataFrame, separator: str) -> None:
+    """Refuse a cell that has swallowed rows."""
+    for j, dtype in frame.dtypes.items():
+        for cell in frame[j].unique().tolist() if dtype.kind == "O" else ():
+            if isinstance(cell, str) and "\n" in cell and cell.count(separator) >= max(frame.shape[1] - 1, 1):
+                raise ValueError(
+                    f'Row {frame.index[frame[j] == cell][0]} opens a quote (") in column {j + 1} that runs on over '
+                    "the next rows. Remove or close it."
+                )
 
 
 def _check_widths(rows: Iterable[Row], width: int, layout: Layout) -> int:

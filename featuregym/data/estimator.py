@@ -37,6 +37,8 @@ class TableEstimator(BaseEstimator):
         return table
 
     def _remember_columns(self, X: Any, schema: Schema) -> Self:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)  # If this fit fails, no old model may be left to read the new columns.
         validate_data(self, as_cells(X), skip_check_array=True)
         self.schema_ = schema
         return self
@@ -50,6 +52,13 @@ class TableEstimator(BaseEstimator):
         cells = as_cells(X)
         if isinstance(cells, pd.DataFrame):
             familiar = tuple(cells.columns.tolist()) == self.schema_.names
+            # scikit-learn compares only names that are text.
+            if (
+                not familiar
+                and not hasattr(self, "feature_names_in_")
+                and set(cells.columns) == set(self.schema_.names)
+            ):
+                raise ValueError("The columns must be in the same order as they were in fit.")
         else:
             familiar = cells.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_")
         # scikit-learn's check takes longer than a small prediction, so it only words the complaints.

@@ -97,21 +97,25 @@ class _Columns:
             return True
         counts = {j: Counter(fold(row.cell(j)) for row in below) for j in self.textual}
         novel = [j for j in self.textual if fold(top.cell(j)) not in counts[j] and top.cell(j) not in self.missing]
-        if any(fold(top.cell(j)) in self.names for j in (*novel, *self.numeric)):
+        if any(
+            fold(top.cell(j)) in self.names
+            for j in (*self.textual, *self.numeric)
+            if counts.get(j, Counter())[fold(top.cell(j))] < len(below) / 10 + 1
+        ):
             return True
-        if top.cells[: top.width] == [str(j) for j in range(top.width)] and top.width > 2:
-            return True  # As pandas names the columns of an array.
+        if top.width > 2 and any(top.cells[: top.width] == [str(i + j) for j in range(top.width)] for i in (0, 1)):
+            return True  # Numbered columns, as pandas writes those of an array.
         # Only a column whose values repeat can say whether its top cell is one of them.
         repeating = [j for j in self.textual if 2 * len(counts[j]) <= len(below)]
         strangers = [j for j in repeating if j in novel]
-        if not self.numeric:
+        if not self.numeric and (2 * len(strangers) != len(repeating) or not repeating):
             return 2 * len(strangers) >= len(repeating)
         odd = self.words_over_numbers(top)
         if odd is None and (not strangers or len(strangers) < len(repeating) / 2):
             return False
         j = strangers[0] if odd is None else odd
         raise ValueError(
-            f"Row {top.number} holds numbers, but also {top.cell(j)!r} in column {j + 1}, unlike the rows below. "
+            f"Row {top.number} looks like data, but has {top.cell(j)!r} in column {j + 1}, unlike the rows below. "
             f"If it names the columns, pass --header-row {top.number}; if it is data, pass --header-row 0."
         )
 

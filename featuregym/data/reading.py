@@ -18,7 +18,7 @@ from featuregym.data.delimited import Grid
 from featuregym.data.formats import frame_grid, read_grid
 from featuregym.data.options import LABEL_NAMES, ReadOptions
 from featuregym.data.schema import check_size
-from featuregym.data.spelling import fold
+from featuregym.data.spelling import fold, to_number
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -184,6 +184,13 @@ def _find_target(frame: pd.DataFrame, options: ReadOptions) -> str:
 
 def _read_label(column: pd.Series, interpreter: Interpreter, is_text: bool) -> pd.Series:
     cells = interpreter.words(column)
+    if (
+        not is_text
+        and column.name in cells.words
+        and cells.counts[place := cells.words.index(column.name)] < len(column) / 10
+    ):
+        row = cells.first_row(place)
+        raise ValueError(f"Row {row} repeats the header, with {column.name!r} as its label. Pass --skip-row {row}.")
     try:
         numbers = None if is_text or not interpreter.holds_numbers(cells) else interpreter.numbers(cells)
     except ValueError:  # Classes such as 1, 2 and "other" are only names.
@@ -215,6 +222,9 @@ def _read_features(
     X = frame.drop(columns=list(suspects)).reset_index(drop=True).assign(**converted)
     numeric_names = [name for name, dtype in X.dtypes.items() if dtype.kind in "fiu"]
     X = X.astype({name: float for name, dtype in X.dtypes.items() if dtype.kind in "fiu" and dtype != np.float64})
+
+    if marks := [to_number(mark, interpreter.decimal or ".") for mark in map(str, interpreter.options.missing)]:
+        X[numeric_names] = X[numeric_names].mask(X[numeric_names].isin(marks))  # Typed formats have no text to match.
 
     step = max(1, _CELLS_AT_ONCE // len(X))
     for start in range(0, len(numeric_names), step):

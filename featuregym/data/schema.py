@@ -103,10 +103,13 @@ class Schema:
         return values
 
     def positions(self, features: Iterable[Hashable] | Hashable | None) -> tuple[int, ...]:
-        """Return the positions of features given by name or by position, in column order."""
+        """Return the positions of features given by name, by position or as a mask, in column order."""
         if features is None:
             return ()
         wanted = [features] if isinstance(features, str) or not isinstance(features, Iterable) else features
+        wanted = list(wanted)
+        if len(wanted) == len(self.names) and pd.api.types.infer_dtype(wanted) == "boolean":
+            return tuple(np.flatnonzero(np.array(wanted)).tolist())
         index = {name: j for j, name in enumerate(self.names)}
         found = set()
         for feature in wanted:

@@ -1,7 +1,9 @@
 """The MDP of choosing features for any scikit-learn estimator."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -106,9 +108,11 @@ class FeatureSelectionEnv(SelectionEnv):
         ]
         self._estimator = clone(self.estimator).set_params(**dict.fromkeys(unseeded, seed))
         cv = self._cv
-        if self._groups is not None and (cv is None or isinstance(cv, int)):
+        if self._groups is not None and (cv is None or isinstance(cv, Integral)):
             cv = (StratifiedGroupKFold if classifies else GroupKFold)(cv or 5)
         self._splits = list(check_cv(cv, self._y, classifier=classifies).split(self._X, self._y, self._groups))
+        if not self._splits:
+            raise ValueError("cv gave no splits. A generator is used up by one fit; pass list(cv) to fit again.")
         self._set_scale(DummyClassifier() if classifies else DummyRegressor())
 
         names, self._members = _gather(self._feature_groups, table.schema)
@@ -126,8 +130,10 @@ class FeatureSelectionEnv(SelectionEnv):
 
     def _set_scale(self, dummy: Any) -> None:
         try:
-            self.trivial_score = self._cross_validate(dummy, np.zeros((len(self._y), 1)))
-        except AttributeError:  # A user's scorer may read what only their own estimator has.
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                self.trivial_score = self._cross_validate(dummy, np.zeros((len(self._y), 1)))
+        except (AttributeError, ValueError):  # A user's scorer, such as a correlation, may not fit a constant guess.
             self.trivial_score = 0.0
         # scikit-learn negates losses, whose best value is then 0. It says so only in a scorer's text.
         scorer = check_scoring(self._estimator, self.scoring)

@@ -3,7 +3,9 @@
 import re
 import warnings
 from collections.abc import Mapping
+from inspect import getclosurevars
 from time import perf_counter
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -77,7 +79,10 @@ def run_experiment(
     settings = {
         "version": __version__,
         "tables": {name: [_digest(part) for part in table] for name, table in tables.items()},
-        "methods": {name: _spelt_out([type(each), each.get_params()]) for name, each in methods.items()},
+        "methods": {
+            name: {key: _spelt_out(value) for key, value in ({"": type(each)} | each.get_params()).items()}
+            for name, each in methods.items()
+        },
         "seeds": n_seeds,
         "folds": n_folds,
         "scoring": _spelt_out(scoring),
@@ -120,7 +125,7 @@ def score_fold(method: Any, X: Any, y: Any, run: Run, n_folds: int, shuffle: boo
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
         score = check_scoring(model, scoring)(model, *unseen)
-    sizes = [step.get_support().sum() for step in steps if hasattr(step, "get_support")]
+    sizes = [step.get_support().sum() for step in (model, *model.get_params().values()) if _is_fitted_selector(step)]
     measured = (
         float(score),
         int(min(sizes, default=np.shape(X)[1])),
@@ -128,6 +133,10 @@ def score_fold(method: Any, X: Any, y: Any, run: Run, n_folds: int, shuffle: boo
         round(trained - selected, 4),
     )
     return dict(zip(MEASURES, measured, strict=True))
+
+
+def _is_fitted_selector(step: Any) -> bool:
+    return hasattr(step, "get_support") and hasattr(step, "n_features_in_")
 
 
 def _take(values: Any, rows: np.ndarray) -> Any:
@@ -141,5 +150,16 @@ def _digest(values: Any) -> str:
 
 def _spelt_out(value: Any) -> str:
     """Return a value's text without the memory addresses that differ from one process to the next."""
+    if isinstance(value, FunctionType):  # Its text would be only its name, and every lambda has the same.
+        code, seen = value.__code__, getclosurevars(value)
+        value = (
+            value.__qualname__,
+            code.co_code,
+            code.co_consts,
+            code.co_names,
+            value.__defaults__,
+            seen.nonlocals,
+            sorted(seen.globals.items(), key=lambda item: item[0]),
+        )
     with np.printoptions(threshold=10**6):
         return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

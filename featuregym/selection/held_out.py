@@ -49,6 +49,7 @@ class HeldOut(NamedTuple):
     scores: pd.DataFrame
     features: list[tuple[Hashable, ...]]
     p_value: float
+    is_testable: bool  # Whether even perfect predictions could have beaten chance.
 
     @property
     def found_signal(self) -> bool:
@@ -62,20 +63,27 @@ def hold_out(
     objective: Objective,
     monitor: Monitor,
 ) -> HeldOut | None:
-    """Call ``try_fold(train, test, monitor)`` on stratified folds. Return None if stopped or given no folds."""
-    n_folds, groups, rng = problem.n_folds, problem.groups, np.random.default_rng(problem.seed)
-    if not n_folds:
+    """Call ``try_fold(train, test, monitor)`` on stratified folds. Return None if stopped, or if there are none."""
+    groups, rng = problem.groups, np.random.default_rng(problem.seed)
+    # A fold of one class gives a constant guess a perfect score, so there are no more folds than can each hold two.
+    units = labels if groups is None else labels[np.unique(groups, return_index=True)[1]]
+    n_folds = min(problem.n_folds, np.sort(np.bincount(units, minlength=2))[-2])
+    if n_folds < 2:
         return None
     folds = stratified_folds(labels, n_folds, rng, groups)
-    # A fold that takes away the only row of the second class leaves nothing to learn.
-    tests = [np.flatnonzero(folds == fold) for fold in range(n_folds) if np.ptp(labels[folds != fold]) > 0]
+    tests = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
 
     def run(test: np.ndarray) -> Trial | None:
         train = np.delete(np.arange(len(labels)), test)
-        return None if monitor.stop.is_set() else try_fold(train, test, monitor.part(1 / len(tests)))
+        try:
+            return None if monitor.expired else try_fold(train, test, monitor.part(1 / len(tests)))
+        except ValueError:  # The whole table passed the checks, but this part of it is too small to learn from.
+            return None
 
-    trials = [trial for trial in thread_map(run, tests, problem.n_threads) if trial]
-    if monitor.stop.is_set() or not trials:
+    trials = [
+        (test, trial) for test, trial in zip(tests, thread_map(run, tests, problem.n_threads), strict=True) if trial
+    ]
+    if monitor.expired or not trials:
         return None
 
     def score(rows: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -84,19 +92,17 @@ def hold_out(
         batches = (predictions[i : i + step].astype(np.int32) for i in range(0, len(predictions), step))
         return np.concatenate([objective(count(labels[rows], sizes, batch)) for batch in batches])
 
-    scores, shuffled = [], np.zeros(1 + N_SHUFFLES)
-    for test, trial in zip(tests, trials, strict=True):
+    scores, shuffled = [], np.zeros((2, 1 + N_SHUFFLES))
+    for test, trial in trials:
         predictions = np.array(list(trial.predictions.values()))
         scores.append(score(test, predictions))
         tested = _independent_rows(labels[test], None if groups is None else groups[test], rng)
-        orders = np.tile(predictions[0, tested], (1 + N_SHUFFLES, 1))
+        orders = np.tile(tested, (1 + N_SHUFFLES, 1))
         rng.permuted(orders[1:], axis=1, out=orders[1:])
-        shuffled += score(test[tested], orders)
-    return HeldOut(
-        pd.DataFrame(scores, columns=list(trials[0].predictions)),
-        [trial.features for trial in trials],
-        float(np.mean(shuffled >= shuffled[0] - 1e-12)),
-    )
+        shuffled += [score(test[tested], guesses[orders]) for guesses in (predictions[0], labels[test])]
+    p_value, p_if_perfect = np.mean(shuffled >= shuffled[:, :1] - 1e-12, axis=1).tolist()
+    frame = pd.DataFrame(scores, columns=list(trials[0][1].predictions))
+    return HeldOut(frame, [trial.features for _, trial in trials], p_value, p_if_perfect < SIGNIFICANCE)
 
 
 def _independent_rows(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:

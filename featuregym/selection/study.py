@@ -39,9 +39,15 @@ class Study:
     def verdict(self) -> str:
         """Say in plain words whether the selection can be trusted."""
         if self.held_out is None:
-            why = "The search was stopped early" if self.interrupted else "No rows were held out"
+            why = (
+                "The search was stopped early"
+                if self.interrupted
+                else "No rows were held out" + " (there are too few)" * bool(self.problem.n_folds)
+            )
             return f"{why}, so these scores are on rows that the search saw, and they flatter it."
         score, p = f"{self.measure} {self.held_out_score():.3f}", f"p = {self.held_out.p_value:.3f}"
+        if not self.held_out.found_signal and not self.held_out.is_testable:
+            return f"On held-out rows the search scores {score}, but there are too few rows or groups to rule out luck."
         if self.held_out.found_signal:
             ours, trivial = self.held_out.scores[[SELECTED, TRIVIAL]].mean()
             way = (ours - trivial) / (1 - trivial)

@@ -74,6 +74,8 @@ def _plain_parameters(model: Any) -> Header:
     def to_plain(value: Any) -> Any:
         if isinstance(value, np.generic | np.ndarray | pd.Index):
             return value.tolist()
+        if isinstance(value, set | frozenset | range):
+            return sorted(value, key=str)
         raise TypeError
 
     plain = {}

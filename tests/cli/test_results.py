@@ -120,3 +120,17 @@ def test_train_writes_a_policy_and_its_curve_that_select_can_use(cli, tmp_path):
     assert fg.load(policy).curve[-1][0] >= 600 and (tmp_path / "p.fgp.png").stat().st_size > 5000
     assert json.loads(cli("select", "cube", "--agent", policy, "--folds", 0, "--json").stdout)["score"] == 1
     assert cli("train", "ElementInsertion", "--out", policy).exit_code == 2
+
+
+def test_a_few_groups_give_no_perfect_score_for_nothing_and_no_verdict(cli, tmp_path):
+    mouse = np.repeat(range(6), 10)
+    table = pd.DataFrame({"x": np.random.default_rng(0).normal(size=60), "mouse": mouse, "label": mouse % 2})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    options = "select", tmp_path / "t.csv", "--group", "mouse", "--folds", 6
+    assert json.loads(cli(*options, "--json").stdout)["held_out_score"] < 0.2
+    assert "too few rows or groups" in cli(*options).stdout
+
+
+def test_a_fold_too_small_to_learn_from_does_not_lose_the_result(cli, tmp_path):
+    pd.DataFrame({"x": [0] * 19 + [1], "label": [0, 1] * 10}).to_csv(tmp_path / "t.csv", index=False)
+    assert len(json.loads(cli("select", tmp_path / "t.csv", "--json").stdout)["features_by_fold"]) == 4

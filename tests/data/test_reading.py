@@ -60,6 +60,7 @@ SAME = {
     "cp1252": CSV.encode("cp1252"),
     "CRLF": CSV.replace("\n", "\r\n"),
     "CR": CSV.replace("\n", "\r"),
+    "CR and a title": lines("Pets", "", HEADER, *LINES).replace("\n", "\r"),
     "no last line end": CSV.rstrip(),
     "empty rows": lines("", HEADER, "", *LINES[:9], ",,,,", "   ", "", *LINES[9:], ",,,,", ""),
     "empty columns": lines(*(f",{line.replace(',', ',,', 1)},," for line in [HEADER, *LINES])),
@@ -144,6 +145,13 @@ def test_arff_keeps_fractions_nominal_digits_and_a_label_that_comes_first(read):
         (lines(HEADER, "1,2,x,4,cat,6", *LINES), r"Row 2 is ragged", {"skip_row": 2}),
         (lines(HEADER, "cm,n,,mg,", *LINES), r"Row 2 .*'größe'.*units.*--skip-row 2", {"skip_row": 2}),
         (lines("a,b,c,d,e", HEADER, *LINES), r"--header-row 2", {"header_row": 2}),
+        (
+            lines("a,y", *(f"{i % 3 or 'n.d.'},{i % 2}" for i in range(20)), *["n.d.,1"] * 40),
+            "--missing",
+            {"missing": "n.d."},
+        ),
+        (lines("a;y", *(f"{i % 7 + 1}.250;{i % 2}" for i in range(60))), r"Row 2 .*--decimal", {"decimal": ","}),
+        (lines("a,class", *["x,u", "z,v"] * 15, "a,class", *["x,v"] * 30), "--skip-row 32", {"skip_row": 32}),
         (CSV.replace("count", "dose"), r"columns 2 and 4 .*'dose'.*--number-duplicates", {"number_duplicates": True}),
         (CSV.replace("count", "label").replace("kind", "Class"), r"--target", {"target": "class"}),
         (CSV.replace("cat", "m").replace("dog", "M"), r"'m' and 'M' \(row 22\).*--case", {"case": "keep"}),
@@ -180,6 +188,9 @@ BOOKKEEPING = {
     "when": pd.date_range("2020-01-01", periods=3).repeat(20).strftime("%Y-%m-%d"),
     "wann": pd.date_range("2020-01-01", periods=3).repeat(20).strftime("%d.%m.%Y %H:%M"),
     "day": pd.date_range("2020-01-01", periods=3).repeat(20).strftime("%b %d, %Y"),
+    "seen": RNG.integers(1.6e9, 1.7e9, 60),
+    "mouse_id": np.repeat([7, 3, 9, 12, 5, 40], 10),
+    "no": np.tile(np.arange(10), 6),
     "stamp": np.repeat([20200101, 20200215, 20200330], 20),
 }
 
@@ -241,3 +252,26 @@ def test_bad_files_get_a_clear_error(read, content, name, message):
 def test_a_misspelt_target_gets_a_suggestion(read):
     with pytest.raises(ValueError, match="Did you mean 'kind'"):
         read(CSV, target="knid")
+
+
+def test_text_is_kept_as_typed_however_long_the_file(read):
+    X, y = read(lines("code,y", *["01,1.1", "02,1.10"] * 9), text=["code", "y"])
+    assert (set(X.code), set(y)) == ({"01", "02"}, {"1.1", "1.10"})
+    assert set(read(lines("x,y", *["1.5,01", "2.5,02"] * 150_000, "3,other"))[1]) == {"01", "02", "other"}
+
+
+def test_a_number_can_mark_missing_cells_in_a_typed_file(tmp_path):
+    TABLE.fillna(-999).to_parquet(tmp_path / "t.parquet")
+    assert_is_the_table(fg.read_table(tmp_path / "t.parquet", missing="-999"))
+
+
+def test_a_stray_quote_cannot_swallow_rows(read):
+    with pytest.raises(ValueError, match="Row 3 opens a quote"):
+        read(lines("a,b,y", "1,p,u", '2,"big,v', "3,q,u", '4,"big,v', *["5,p,u"] * 9))
+
+
+@pytest.mark.parametrize(
+    "content", ["a,tags,y\n" + '5.5,"p;r",u\n6.5,"q;r",v\n' * 9, "a tags y\n" + "5,5 p u\n6,5 q v\n" * 9]
+)
+def test_a_mark_inside_every_row_is_not_taken_for_the_separator(read, content):
+    assert read(content)[0].a[:2].tolist() == [5.5, 6.5]

@@ -12,6 +12,7 @@ from scipy.stats import ttest_rel
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 import featuregym as fg
@@ -137,3 +138,12 @@ def test_the_command_resumes_after_a_kill(tmp_path, cli):
     assert result.exit_code == 0 and "our readings" in result.stdout and "0.899" in result.stdout
     assert len(runs) == len(redml_paper.grid(1).runs) and (tmp_path / "scores.png").exists()
     assert "| r-edml | 0.899 |" in (tmp_path / "tables.md").read_text()
+
+
+def test_two_lambdas_are_not_the_same_method(tmp_path):
+    def first(k):
+        return {"m": make_pipeline(FunctionTransformer(lambda X: X.iloc[:, :k]), DummyClassifier())}
+
+    assert experiment(tmp_path, first(1)).runs.equals(experiment(tmp_path, first(1)).runs)
+    with pytest.raises(ValueError, match="other settings"):
+        experiment(tmp_path, first(2))

@@ -33,7 +33,13 @@ def test_scores_are_scikit_learns_and_reach_the_brute_force_best(wine):
 
 
 @pytest.mark.parametrize(
-    "scoring", [None, "neg_mean_squared_error", lambda model, X, y: -np.abs(model.predict(X) - y).mean()]
+    "scoring",
+    [
+        None,
+        lambda model, X, y: np.corrcoef(model.predict(X), y)[0, 1],
+        "neg_mean_squared_error",
+        lambda model, X, y: -np.abs(model.predict(X) - y).mean(),
+    ],
 )
 def test_finds_the_planted_features_of_a_regression(scoring):
     X, y, truth = make_regression(200, 30, n_informative=3, noise=1, coef=True, random_state=1)
@@ -43,7 +49,7 @@ def test_finds_the_planted_features_of_a_regression(scoring):
     assert selector.n_evaluations_ <= (30 + 29 + 28) / 2
 
 
-@pytest.mark.parametrize("cv", [4, GroupKFold(4)])
+@pytest.mark.parametrize("cv", [4, np.int64(4), GroupKFold(4)])
 def test_grouped_folds_expose_a_feature_that_only_names_the_group(cv):
     rng = np.random.default_rng(0)
     groups = np.tile(np.arange(40), 5)

@@ -160,3 +160,13 @@ def test_default_settings_find_5_planted_features_among_5000():
     X = rng.normal(size=(300, 5000))
     X[:, planted] += 5 * np.eye(6)[y, :5]
     assert fg.REDML(random_state=0).fit(X, y).get_support(indices=True).tolist() == planted
+
+
+def test_keep_takes_a_mask(wine):
+    assert fg.REDML(2, keep=np.arange(13) == 2, random_state=0).fit(wine[0].to_numpy(), wine[1]).get_support()[2]
+
+
+def test_numbered_columns_in_another_order_are_refused(wine):
+    X = wine[0].set_axis(range(10, 23), axis=1)
+    with pytest.raises(ValueError, match="same order"):
+        fg.REDML(2, random_state=0).fit(X, wine[1]).predict(X.iloc[:, ::-1])
