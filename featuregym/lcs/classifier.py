@@ -22,7 +22,7 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
     """A supervised learning classifier system: a population of IF-THEN rules that vote.
 
     This is UCS (Bernadó-Mansilla and Garrell-Guiu, 2003). It departs from the paper in that intervals
-    end at up to 62 quantiles, a subsumer must match about 50 distinct rows, and the final fitness is
+    end at up to 62 quantiles, and the final fitness is
     measured on every training row. A missing cell or an unseen category meets no condition.
 
     Parameters
@@ -39,12 +39,10 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         Fitness is accuracy to this power.
     theta_ga : float, default 25
         The GA runs in a correct set whose rules have waited this many iterations, on average.
-    tournament_share : float, optional
-        The share of the correct set that competes to be a parent. By default it rises from 0.04 with
-        500 rows or fewer to 0.12 with 3,000 or more.
+    tournament_share : float, default 0.1
+        The share of the correct set that competes to be a parent.
     crossover_rate : float, default 0.8
-    mutation_rate : float, optional
-        By default it falls from 0.25 to 0.13 over the same range.
+    mutation_rate : float, default 0.18
     balanced : bool, default True
         Show each class equally often, so that rare ones are learned.
     feature_clusters : array-like of shape (n_features,), optional
@@ -77,9 +75,9 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         p_spec: float = UCSSettings.p_spec,
         nu: int = UCSSettings.nu,
         theta_ga: float = UCSSettings.theta_ga,
-        tournament_share: float | None = None,
+        tournament_share: float = UCSSettings.tournament_share,
         crossover_rate: float = UCSSettings.crossover_rate,
-        mutation_rate: float | None = None,
+        mutation_rate: float = UCSSettings.mutation_rate,
         balanced: bool = True,
         feature_clusters: Any = None,
         max_time: float | None = None,

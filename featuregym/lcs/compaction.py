@@ -12,7 +12,7 @@ from featuregym.lcs.rule_set import RuleSet
 from featuregym.lcs.training import Examples, UCSSettings
 
 SHRINKAGE = 10
-MAX_COVERS = 5
+MAX_COVERS = 10
 _SAMPLE_ROWS = 4096
 # A cover is shaky if it spends a rule on at most `_FEW_ROWS` for more than this share of the rows.
 # As with Good and Turing's estimate, that is about the share of new rows that it will miss.

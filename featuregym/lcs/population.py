@@ -13,9 +13,6 @@ DELETION_EXPERIENCE = 20
 DELETION_FITNESS = 0.1
 SUBSUMPTION_EXPERIENCE = 20
 SUBSUMPTION_ACCURACY = 0.99
-# Ours. Seeing the same few rows again and again proves nothing, and on a small table such subsumers
-# crowd out the variety that makes the vote accurate. So a rule must also match about this many rows.
-SUBSUMPTION_SUPPORT = 50
 
 _TALLY = np.dtype([("size", "i8"), ("n_free", "i8"), ("deletions_left", "i8"), ("total_vote", "f8")])
 
@@ -34,7 +31,6 @@ class Population(NamedTuple):
     correct: np.ndarray  # rows matched that were of its class
     niche_size: np.ndarray  # the running mean size of its correct sets
     last_bred: np.ndarray  # the iteration of the last GA in one of its correct sets
-    born: np.ndarray  # the iteration
     votes: np.ndarray  # for deletion
     word_votes: np.ndarray  # their sums, by word
     free: np.ndarray  # a stack of clean slots
@@ -63,7 +59,6 @@ def empty_population(size: int, max_conditions: int, counts: np.ndarray, n_class
         correct=correct,
         niche_size=niche_size,
         last_bred=last_bred,
-        born=np.zeros(n, np.float32),
         votes=votes,
         word_votes=np.zeros(n_words),
         free=np.zeros(n, np.int64),
@@ -73,8 +68,8 @@ def empty_population(size: int, max_conditions: int, counts: np.ndarray, n_class
 
 @step
 def accuracy(population: Population, rule: int) -> float:
-    """Return the share of its matches that a rule got right. One imagined miss keeps a novice humble."""
-    return population.correct[rule] / (population.experience[rule] + np.float32(1))
+    """Return the share of its matches that a rule got right."""
+    return population.correct[rule] / population.experience[rule]
 
 
 @step
@@ -101,13 +96,12 @@ def fingerprint(population: Population, rule: int, clusters: np.ndarray) -> None
 
 
 @step
-def subsumes(population: Population, elder: int, rule: int, now: int, n_rows: int) -> bool:
+def subsumes(population: Population, elder: int, rule: int) -> bool:
     """Return whether `elder` is the same as `rule`, or is proven accurate and matches all that `rule` does."""
     if population.signatures[elder] & ~population.signatures[rule]:
         return False
     experience = population.experience[elder]
     proven = experience > SUBSUMPTION_EXPERIENCE and population.correct[elder] > SUBSUMPTION_ACCURACY * experience
-    proven &= experience * n_rows >= SUBSUMPTION_SUPPORT * (now - population.born[elder])
     if not proven and population.keys[elder] != population.keys[rule]:
         return False
     features, masks, lengths = population.conditions
@@ -130,7 +124,6 @@ def insert(population: Population, rule: int, label: int, niche_size: float, now
     population.labels[rule] = label
     population.numerosity[rule] = population.experience[rule] = population.correct[rule] = 1
     population.niche_size[rule], population.last_bred[rule] = niche_size, now
-    population.born[rule] = now
 
 
 @step
@@ -167,7 +160,7 @@ def delete(population: Population, nu: int, stream: np.ndarray) -> None:
 
 @step
 def _fitness(population: Population, word: int, nu: int) -> Any:
-    """Return accuracy to the power `nu`, for 64 rules."""
+    """Return accuracy to the power `nu`, for 64 slots. One imagined miss keeps an empty slot from dividing by zero."""
     base, fitness = load(population.correct, word) / (load(population.experience, word) + splat(1)), splat(1)
     base = where_less(base, splat(0.1), splat(0.1), base)  # Arithmetic on subnormal numbers is slow.
     while nu:

@@ -1,6 +1,6 @@
 """Run UCS on rows of levels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,9 +31,9 @@ class UCSSettings:
     p_spec: float = 0.5
     nu: int = 20
     theta_ga: float = 25
-    tournament_share: float | None = None
+    tournament_share: float = 0.1
     crossover_rate: float = 0.8
-    mutation_rate: float | None = None
+    mutation_rate: float = 0.18
     balanced: bool = True
     feature_clusters: Any = None
 
@@ -46,21 +46,7 @@ class UCSSettings:
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
         for name in "p_spec", "tournament_share", "crossover_rate", "mutation_rate":
-            if getattr(self, name) is not None or name in ("p_spec", "crossover_rate"):
-                check_amount(name, getattr(self, name), 1)
-
-    def for_rows(self, n_rows: int) -> "UCSSettings":
-        """Fill in what was left to us.
-
-        With few rows, many rules fit them perfectly by luck, and a varied population averages the luck
-        away. With many rows accuracy can be believed, so selection is sharper and mutation gentler.
-        """
-        automatic: dict[str, Any] = {
-            "n_iterations": int(np.clip(ITERATIONS_PER_ROW * n_rows, *ITERATION_RANGE)),
-            "tournament_share": np.interp(n_rows, (500, 3000), (0.04, 0.12)),
-            "mutation_rate": np.interp(n_rows, (500, 3000), (0.25, 0.13)),
-        }
-        return replace(self, **{name: value for name, value in automatic.items() if getattr(self, name) is None})
+            check_amount(name, getattr(self, name), 1)
 
 
 class Examples(NamedTuple):
@@ -87,7 +73,7 @@ def train(
 ) -> RuleSet:
     """Evolve a population, and return its rules. `odds` weights the features that new conditions fall on."""
     levels, rows, labels, n_classes = examples
-    settings, features = settings.for_rows(len(rows)), np.arange(rows.shape[1])
+    features = np.arange(rows.shape[1])
     # Mutation tries a new condition for each free place. A narrow table gets the usual number of places all the
     # same, since with fewer tries its rules stay too general.
     width = min(settings.max_conditions or len(features), max(len(features), MAX_CONDITIONS))
@@ -107,7 +93,7 @@ def train(
 
     sizes, weights = np.bincount(labels, minlength=n_classes), examples.class_weights(settings)
     by_class, firsts = np.argsort(labels.astype(np.int16), kind="stable"), np.cumsum(sizes) - sizes
-    n_iterations = settings.n_iterations or 0
+    n_iterations = settings.n_iterations or int(np.clip(ITERATIONS_PER_ROW * len(rows), *ITERATION_RANGE))
     at_once = int(np.clip(_WORK_AT_ONCE // settings.population_size, 100, 20_000))
     for start in range(0, n_iterations, at_once):
         n = min(at_once, n_iterations - start)

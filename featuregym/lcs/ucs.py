@@ -94,7 +94,7 @@ def discover(population: Population, space: Space, niche: Niche, rates: Rates, r
         mutate(space, population.conditions, child, row, rates.mutation_rate)
         if population.conditions.lengths[child]:
             fingerprint(population, child, space.clusters)
-            if not subsume(population, members, child, now, len(space.rows)):
+            if not subsume(population, members, child):
                 insert(population, child, population.labels[mother], size, now)
         mother, father = father, mother
 
@@ -107,8 +107,11 @@ def tournament(
 
     A rule that draws only on the `familiar` clusters counts as half as accurate.
     """
-    winner, best = members[int(uniform(stream) * len(members))], -1.0
-    for rule in members:
+    # Many rules are perfect. Starting anywhere breaks their ties by chance; favouring the old ones costs variety.
+    start = int(uniform(stream) * len(members))
+    winner, best = members[start], -1.0
+    for place in range(start - len(members), start):
+        rule = members[place]
         merit = accuracy(population, rule) * (1.0 if population.signatures[rule] & ~familiar else 0.5)
         if merit > best and uniform(stream) > (1 - share) ** int(population.numerosity[rule]):
             winner, best = rule, merit
@@ -116,10 +119,10 @@ def tournament(
 
 
 @step
-def subsume(population: Population, members: np.ndarray, child: int, now: int, n_rows: int) -> bool:
+def subsume(population: Population, members: np.ndarray, child: int) -> bool:
     """Count the child as a copy of a member of the correct set that subsumes it, if there is one."""
     for elder in members:
-        if subsumes(population, elder, child, now, n_rows):
+        if subsumes(population, elder, child):
             population.numerosity[elder] += 1
             population.tally[0].size += 1
             return True

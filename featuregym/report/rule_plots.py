@@ -35,7 +35,7 @@ def plot_dissimilarity(selector: Any, ax: Axes | None = None) -> Axes:
     matrix, n = selector.dissimilarity_[np.ix_(order, order)], len(order)
     # The zeros of the diagonal would use up most of the colours.
     nearest = np.min(matrix, initial=matrix.max(), where=~np.eye(n, dtype=bool))
-    image = ax.imshow(matrix, "Blues_r", vmin=0.9 * nearest, interpolation="nearest" if n < 300 else "auto")
+    image = ax.imshow(matrix, "Blues_r", vmin=0.9 * nearest, interpolation="nearest" if n < 300 else "antialiased")
     ax.figure.colorbar(image, ax=ax, label="Dissimilarity (dark: alike)", shrink=0.7)
 
     starts = np.flatnonzero(np.diff(selector.labels_[order], prepend=-1))

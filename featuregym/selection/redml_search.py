@@ -30,6 +30,7 @@ POLICIES = {"keep": False, "renew": True}
 REFERENCES = {"best": False, "edml": True}
 
 EVALUATIONS_PER_FEATURE = 6
+LEAST_EVALUATIONS = 24
 _SEARCH_SHARE = 0.6
 
 
@@ -132,7 +133,7 @@ class REDMLSearch:
     def _run_episodes(self, monitor: Monitor) -> None:
         env = self.env
         before = env.scorer.n_scored - env.n_evaluations
-        default = EVALUATIONS_PER_FEATURE * env.max_features
+        default = max(EVALUATIONS_PER_FEATURE * env.max_features, LEAST_EVALUATIONS)
         run_agent(env, self.agent, self.settings.agent_evaluations, self.rng, monitor, default)
         self._uncounted += env.scorer.n_scored - env.n_evaluations - before
 

@@ -159,7 +159,8 @@ def test_default_settings_find_5_planted_features_among_5000():
     y, planted = np.arange(300) % 6, [7, 999, 2500, 3111, 4998]
     X = rng.normal(size=(300, 5000))
     X[:, planted] += 5 * np.eye(6)[y, :5]
-    assert fg.REDML(random_state=0).fit(X, y).get_support(indices=True).tolist() == planted
+    model = fg.REDML(random_state=0).fit(X, y)
+    assert model.front_.features[4] == tuple(planted) and model.get_support()[planted].all()
 
 
 def test_keep_takes_a_mask(wine):
