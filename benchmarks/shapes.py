@@ -11,9 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 from timing import header, row, timed
 
@@ -72,13 +76,12 @@ def measure(shape):
     n_sets, few = sum(range(max(width - CAP, 0) + 1, width + 1)), dense[:, -3:]
     k_means = KMeans(k, n_init=10, random_state=0)
     times["REDML.fit"] = fit, per_call(lambda: k_means.fit(few), n_sets * scale_up)
-    points = redml.transform(X)
-    k_means.fit(points[some])
-    kept = X.iloc[:, redml.get_support()] if isinstance(X, pd.DataFrame) else X[:, redml.get_support()]
-    steps = peer_encoder(kept)
-    pipeline = make_pipeline(steps, k_means).fit(kept[some])
-    times["REDML.transform"] = timed(lambda: redml.transform(X))[0], timed(lambda: steps.transform(kept))[0]
-    times["REDML.predict"] = timed(lambda: redml.predict(X))[0], timed(lambda: pipeline.predict(kept))[0]
+    columns = redml.get_support(indices=True)
+    pick = FunctionTransformer(lambda X: X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns])
+    steps = make_pipeline(pick, peer_encoder(pick.transform(X)))
+    pipeline = make_pipeline(steps, k_means).fit(X[some])
+    times["REDML.transform"] = timed(lambda: redml.transform(X))[0], timed(lambda: steps.transform(X))[0]
+    times["REDML.predict"] = timed(lambda: redml.predict(X))[0], timed(lambda: pipeline.predict(X))[0]
 
     forest = RandomForestClassifier(10, random_state=0)
     times["UCS.fit"] = ucs_fit, per_call(lambda: forest.fit(dense, y[some]), 10 * scale_up)
@@ -89,9 +92,10 @@ def measure(shape):
             None,
         )
     if len(y) <= 100_000:
-        bayes = make_pipeline(TableEncoder(), GaussianNB())
-        seconds, selector = timed(lambda: fg.AgentSelector(bayes, CAP, random_state=0).fit(X, y), 0)
-        times["AgentSelector.fit"] = seconds, seconds * n_sets / selector.n_evaluations_
+        bayes = make_pipeline(*[TableEncoder()] * bool({"n_text", "missing"} & set(SHAPES[shape])), GaussianNB())
+        three = X.iloc[:, -3:] if isinstance(X, pd.DataFrame) else X[:, -3:]
+        seconds = timed(lambda: fg.AgentSelector(bayes, CAP, random_state=0).fit(X, y), 0)[0]
+        times["AgentSelector.fit"] = seconds, per_call(lambda: cross_val_score(bayes, three, y), n_sets)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "m.fgm")
         times["save"] = timed(lambda: fg.save(ucs, path, overwrite=True), 0.1)[0], None
@@ -101,10 +105,6 @@ def measure(shape):
 
 
 def peer_encoder(kept):
-    from sklearn.compose import make_column_selector, make_column_transformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
-
     numbers = make_pipeline(*[SimpleImputer()] * bool(pd.isna(kept).any(axis=None)), StandardScaler())
     if not isinstance(kept, pd.DataFrame):
         return numbers

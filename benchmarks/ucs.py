@@ -15,7 +15,7 @@ from featuregym.experiments.feature_clustering_paper import AS_IN_ELCS
 from featuregym.lcs.dissimilarity import variation_of_information
 
 N_ITERATIONS = 20_000
-ELCS_ITERATIONS = 5000  # It needs minutes for more, so we are timed at this length too.
+ELCS_ITERATIONS = 10_000  # It needs many minutes for more, so we are timed at this length too.
 
 
 def cases():

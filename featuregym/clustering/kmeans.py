@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from featuregym.clustering.lanes import WIDTH, differing, equal, load, splat, store, total, where_less
-from featuregym.clustering.words import ONE, count_bits, lowest_bit, uniform
+from featuregym.clustering.words import ONE, count_bits, lowest_bit, spin, uniform
 
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-4
@@ -142,7 +142,7 @@ def _seed_centroids(work: Work, n_rows: int) -> None:
     for c in range(len(centroids)):
         best_row, lowest = int(uniform(work.stream) * n_rows), np.inf
         for _ in range(n_trials if potential > 0 else 0):
-            row = min(_draw_row(distances, potentials, uniform(work.stream) * potential), n_rows - 1)
+            row = min(spin(distances, potentials, uniform(work.stream) * potential), n_rows - 1)
             for f in range(d):
                 centroids[c, f] = points[row >> 6, f, row & 63]
             remaining = splat(0)
@@ -160,20 +160,6 @@ def _seed_centroids(work: Work, n_rows: int) -> None:
             store(distances, block, nearer)
             potentials[block] = total(nearer)
             potential += potentials[block]
-
-
-@njit(inline="always")
-def _draw_row(distances: np.ndarray, potentials: np.ndarray, point: float) -> int:
-    """Return the row at which the running sum of distances passes `point`."""
-    block = 0
-    while block + 1 < len(potentials) and point >= potentials[block]:
-        point -= potentials[block]
-        block += 1
-    row = block * WIDTH
-    while row & 63 < 63 and point >= distances[row]:
-        point -= distances[row]
-        row += 1
-    return row
 
 
 @_kernel

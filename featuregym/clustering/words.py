@@ -81,3 +81,17 @@ def uniform(stream: np.ndarray) -> float:
     """
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
     return np.int64(scramble(stream[0]) >> np.uint64(11)) * 2.0**-53
+
+
+@step
+def spin(weights: np.ndarray, word_sums: np.ndarray, point: float) -> int:
+    """Roulette: return where the running sum of `weights` passes `point`, skipping 64 at a time by their sums."""
+    word = 0
+    while word + 1 < len(word_sums) and point >= word_sums[word]:
+        point -= word_sums[word]
+        word += 1
+    place = word * 64
+    while place & 63 < 63 and point >= weights[place]:
+        point -= weights[place]
+        place += 1
+    return place

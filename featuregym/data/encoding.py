@@ -66,10 +66,12 @@ class Encoder:
         missing = np.isnan(encoded)
         category = self.category[coordinates]
         text = np.flatnonzero(category >= 0)
-        encoded[:, text] = encoded[:, text] == category[text]
+        if len(text):
+            encoded[:, text] = encoded[:, text] == category[text]
         encoded -= self.mean[coordinates]
         encoded /= self.scale[coordinates]
-        encoded[missing] = 0.0
+        if missing.any():
+            encoded[missing] = 0.0
         return encoded
 
     def names(self, schema: Schema, features: Sequence[int], names: Sequence[str]) -> list[str]:

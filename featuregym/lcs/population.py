@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featuregym.clustering.lanes import WIDTH, load, splat, store, total, where_less
-from featuregym.clustering.words import ZERO, bit, scramble, step, uniform
+from featuregym.clustering.words import ZERO, bit, scramble, spin, step, uniform
 from featuregym.lcs.index import Conditions, Index, clean, empty_index, enter
 
 # As in eLCS.
@@ -136,17 +136,10 @@ def delete(population: Population, nu: int, stream: np.ndarray) -> None:
             _count_votes(population, nu)
             tally.deletions_left = 1 + tally.size // 50
         tally.deletions_left -= 1
-        point, word = uniform(stream) * tally.total_vote, 0
-        while word + 1 < len(word_votes) and point >= word_votes[word]:
-            point -= word_votes[word]
-            word += 1
-        rule = word * WIDTH
-        while rule & 63 < 63 and point >= votes[rule]:
-            point -= votes[rule]
-            rule += 1
+        rule = spin(votes, word_votes, uniform(stream) * tally.total_vote)
         if votes[rule] > 0:
             break
-    share = votes[rule] / population.numerosity[rule]
+    word, share = rule >> 6, votes[rule] / population.numerosity[rule]
     votes[rule] -= share
     word_votes[word] -= share
     tally.total_vote -= share
