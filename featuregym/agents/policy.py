@@ -22,6 +22,11 @@ class PolicyPlayer:
 
     def search(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
         task, accepted = task_of(env), signature(self.model.predict).parameters
+        if getattr(self.model, "observation_space", env.observation_space) != env.observation_space:
+            raise ValueError(
+                "This model was trained on another environment or another number of features, so it cannot read "
+                "these observations. A policy from train_policy fits them all."
+            )
         first = True
         with borrowed_global_rng(rng):
             while True:
@@ -29,9 +34,10 @@ class PolicyPlayer:
                 done = False
                 while not done and (mask := task.action_masks()).any():
                     offered = {"deterministic": first, "action_masks": mask}
-                    action, _ = self.model.predict(observation, **{k: offered[k] for k in offered if k in accepted})
-                    if not mask[int(action)] or (not first and rng.random() < self.epsilon):
-                        action = rng.choice(np.flatnonzero(mask))
-                    observation, _, terminated, truncated, _ = env.step(int(action))
+                    answer = self.model.predict(observation, **{k: offered[k] for k in offered if k in accepted})
+                    action = int(answer[0] if isinstance(answer, tuple) else answer)
+                    if not mask[action] or (not first and rng.random() < self.epsilon):
+                        action = int(rng.choice(np.flatnonzero(mask)))
+                    observation, _, terminated, truncated, _ = env.step(action)
                     done = terminated or truncated
                 first = False

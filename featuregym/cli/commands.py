@@ -123,7 +123,7 @@ def _run_study(context: Context, conduct: Callable[..., Any], show: Callable[[An
     if study.interrupted:
         raise typer.Exit(INTERRUPTED)
     if folder:
-        with errors_as_messages():
+        with errors_as_messages(f"Stopped before the files were written to {folder}."):
             write_results(study, reading.describe(), shared.command_line(context), folder, given["overwrite"])
         notice(f"Wrote model.fgm, result.json and report.html to {folder}.")
 
@@ -181,9 +181,11 @@ def train(
         policy = train_policy(
             env, agent, steps, seed=seed, on_checkpoint=checkpoint_writer(out, overwrite), monitor=monitor
         )
-    show(table("Progress on validation tables", ["Steps", "Progress"], policy.curve), f"Use it with: --agent {out}")
-    if monitor.stop.is_set():
+    show(table("Progress on validation tables", ["Steps", "Progress"], policy.curve))
+    if monitor.expired:
+        notice(f"Stopped early. {out} holds the policy as far as it got.")
         raise typer.Exit(INTERRUPTED)
+    notice(f"Use it with: --agent {out}")
 
 
 @app.command()
@@ -198,7 +200,7 @@ def reproduce(
     from featuregym.cli.printing import show, table
     from featuregym.experiments.reproduction import reproduce as run_paper
 
-    with errors_as_messages():
+    with errors_as_messages(f"Stopped. The finished runs are in {out}, and the same command carries on."):
         tables, measure, failures = run_paper(paper, out, seeds, jobs, scheduler, verbose=True)
     show(*(table(f"{name.capitalize()}: {measure}", list(text), text.to_numpy()) for name, text in tables.items()))
     if paper == "r-edml":

@@ -20,10 +20,13 @@ def notice(*lines: str) -> None:
 
 
 @contextmanager
-def errors_as_messages() -> Iterator[None]:
-    """Turn bad input into a message and exit status 2."""
+def errors_as_messages(if_stopped: str = "Stopped.") -> Iterator[None]:
+    """Turn bad input into a message and exit status 2, and say what Ctrl-C has left."""
     try:
         yield
+    except KeyboardInterrupt:
+        notice(if_stopped)
+        raise typer.Exit(INTERRUPTED) from None
     except BrokenPipeError:  # A reader such as `head` has seen enough.
         raise
     except (ValueError, OSError, ImportError) as error:

@@ -44,6 +44,7 @@ class Interpreter:
     options: ReadOptions
     decimal: str | None
     notes: list[str]
+    may_be_text: bool = True  # Not so for the columns of a model that is already fitted.
 
     def words(self, column: pd.Series) -> Words:
         return Words(column, self.options.missing_marks)
@@ -116,17 +117,18 @@ class Interpreter:
     def _refuse(self, cells: Words, place: int, is_a_number: bool) -> NoReturn:
         name, word = cells.column.name, cells.words[place]
         found = f"Column {name!r} holds numbers, but row {cells.first_row(place)} has {word!r}"
+        as_text = f" Pass --text {name!r} if the column holds categories." * self.may_be_text
         if DATE.fullmatch(word):
             raise ValueError(
                 f"Column {name!r} has the date {word!r} in row {cells.first_row(place)}. To be used as a number, every "
-                f"date must be written year first, as 2024-12-31. Or pass --text {name!r} to use them as categories."
+                f"date must be written year first, as 2024-12-31.{as_text}"
             )
         if is_a_number:
             raise ValueError(
                 f"{found}, whose decimal mark is in doubt. Pass --decimal , or --decimal . to say which the whole "
-                f"file uses, or --text {name!r} if the column holds categories."
+                f"file uses.{as_text}"
             )
         raise ValueError(
-            f"{found}. Pass --missing {word!r} if that marks a missing value, --text {name!r} if the column holds "
-            f"categories, or --skip-row {cells.first_row(place)}."
+            f"{found}. Pass --missing {word!r} if that marks a missing value, or "
+            f"--skip-row {cells.first_row(place)}.{as_text}"
         )

@@ -46,7 +46,9 @@ def encoding_of(path: Path) -> str:
             n_lines += block.count(b"\n")
             check_size(n_lines - _HEAD_ROWS, 0)
     encodings = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in evidence else ["utf_8", "cp1252"]
-    match = from_bytes(evidence, cp_isolation=encodings, threshold=1.0).best()
+    matches = from_bytes(evidence, cp_isolation=encodings, threshold=1.0)
+    # Its ranking goes by how much the text reads like prose, but bytes are never valid UTF-8 by accident.
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None or "\0" in str(match):
         raise ValueError(f"{path} is not text in UTF-8, UTF-16 or cp1252. Save it as CSV, xlsx or parquet.")
     return "utf-8-sig" if match.encoding == "utf_8" else match.encoding

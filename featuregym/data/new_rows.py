@@ -27,6 +27,9 @@ def read_new_rows(source: FilePath, schema: Schema, options: ReadOptions) -> New
     """Find the columns of `schema` by name, in any order. Other columns are not interpreted."""
     names = schema.text_names()
     cells, interpreter = open_table(source, options, names, verbatim=True)
+    interpreter.may_be_text = False
+    if n_empty := cells.index[-1] - cells.index[0] + 1 - len(cells):
+        interpreter.notes.append(f"{n_empty:,} empty or skipped row(s) inside the table are not in the output.")
     by_folded: dict[str, list[str]] = {}
     for name in cells:
         by_folded.setdefault(fold(name), []).append(name)

@@ -180,8 +180,11 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     # What a search may ask, without playing an episode.
 
     def evaluate(self, features: Iterable[int]) -> float:
-        """Return the score of any set of feature positions. Counts as an evaluation unless it is cached."""
-        return self._score_of(tuple(sorted(map(int, features))))
+        """Return the score of any set of feature positions. Counts as an evaluation unless it is cached.
+
+        A set that is over `max_features`, or lacks a kept feature, stays out of the front.
+        """
+        return self._score_of(tuple(sorted({*map(int, features)})))
 
     def view(self, features: Iterable[int]) -> View:
         """Return the flags and descriptors of any set, without scoring it. Do not change the arrays."""
@@ -301,7 +304,8 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         if score is None:
             entry = self._measure(features)
             self.n_evaluations += 1
-            self.front.offer(entry)
+            if len(features) <= self.max_features and set(self.start) <= set(features):
+                self.front.offer(entry)
             score = self._scores.store(features, entry.score)
         return score
 

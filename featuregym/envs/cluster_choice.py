@@ -98,6 +98,11 @@ class ClusterChoiceEnv(SelectionEnv):
         correct = np.sum(thread_map(count_correct, self._folds, self._n_threads), axis=0)
         return Entry(features, np.ones(len(features)), float(np.mean(correct / np.bincount(self.sample.labels))))
 
+    def standard_error(self, score: float) -> float:
+        """Return how far a balanced accuracy of `score` would move on another sample of this size."""
+        sizes = np.bincount(self.sample.labels)
+        return float(np.sqrt(score * (1 - score) * np.sum(1 / sizes)) / len(sizes))
+
     def _close(self, features: Features, allowed: np.ndarray) -> None:
         for feature in features:
             allowed[self.clusters == self.clusters[feature]] = 0

@@ -73,7 +73,7 @@ def run_grid(
         )
         with (
             (folder / RESULTS).open("a", newline="", encoding="utf-8") as stream,
-            monitoring(f"{len(pending):,} of {len(grid.runs):,} runs", verbose) as monitor,
+            monitoring(f"{len(pending):,} runs to do", verbose) as monitor,
         ):
             for run, measured, error in parallel(calls):
                 if error:

@@ -10,10 +10,10 @@ from featuregym._monitor import Monitor
 from featuregym._names import check_count, look_up
 from featuregym._threads import count_threads
 from featuregym.agents.solving import own_agent, run_agent
-from featuregym.agents.stepwise import ranked_actions
 from featuregym.data.table import Table
 from featuregym.envs.base import check_keep
 from featuregym.envs.cluster_choice import ClusterChoiceEnv
+from featuregym.envs.descriptors import DESCRIPTORS
 from featuregym.envs.front import Entry, Features
 from featuregym.lcs.dissimilarity import DISSIMILARITIES
 from featuregym.lcs.feature_clusters import Clusterer, FeatureClusters
@@ -126,10 +126,17 @@ def _ask_agent(
         n_jobs=settings.n_jobs,
         random_state=rng,
     )
-    budget = max(n_picks, min(EVALUATIONS_PER_PICK * n_picks, MOST_EVALUATIONS))
-    run_agent(env, own_agent(settings.agent), settings.max_evaluations, rng, monitor, budget)
+    agent = own_agent(settings.agent)
+    # The best of some tens of noisy scores is about two standard errors too high by luck alone. So the set that
+    # the leading descriptor picks by itself is scored first, and stands unless the agent beats it by more.
+    leading, features = DESCRIPTORS.index(env.guide[0]), env.start
+    while not (view := env.view(features)).is_dead_end:
+        features = tuple(sorted((*features, int(np.argmax(view.descriptors[:, leading] + 2 * view.allowed)))))
+    bar = env.evaluate(features)
+    if settings.max_evaluations != 1:
+        default = max(n_picks, min(EVALUATIONS_PER_PICK * n_picks, MOST_EVALUATIONS))
+        run_agent(env, agent, settings.max_evaluations and settings.max_evaluations - 1, rng, monitor, default)
     front = env.front.best()
-    features = front[-1].features if front else env.start
-    while len(features) < env.max_features:  # The search was cut short, so the descriptors finish it.
-        features = tuple(sorted((*features, int(ranked_actions(env, features)[0]))))
+    if front[-1].score > bar + 2 * env.standard_error(bar):
+        features = front[-1].features
     return Choice(features, clusters, front, env.n_evaluations)

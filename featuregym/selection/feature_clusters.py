@@ -58,7 +58,8 @@ class FeatureClusterSelector(ColumnSelector):
     dissimilarity_ : ndarray of shape (n_features_in_, n_features_in_)
         None with ``method=None``.
     front_ : pandas.DataFrame
-        The agent's best set of each size, scored on inner folds that the search saw.
+        The agent's best set of each size, scored on inner folds that the search saw. Its last row is kept
+        only if it beats the descriptors' own pick by more than luck would.
     n_evaluations_ : int
 
     Examples

@@ -55,7 +55,7 @@ def test_users_agents_are_accepted_and_held_to_the_budget(small):
 
     class Stubborn:
         def predict(self, observation):
-            return 0, None
+            return 0
 
     for agent in Searcher(), Stubborn():
         env = small()

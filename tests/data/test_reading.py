@@ -99,6 +99,13 @@ def test_a_table_of_text_shows_whether_it_has_a_header(read, header):
     assert read(X.join(y)[:300].to_csv(index=False, header=header))[0].shape == (300, 22)
 
 
+def test_symbols_do_not_make_utf_8_look_like_cp1252(read):
+    X, y = read(
+        lines("pH,Temp °C,Strain", *(f"6.{i % 5},{1500 + i * 37 % 11},{['WT', 'Δlac'][i % 2]}" for i in range(40)))
+    )
+    assert list(X) == ["pH", "Temp °C"] and set(y) == {"WT", "Δlac"}
+
+
 def test_numbers_can_name_columns(read):
     X, y = read(lines("400,402,404,class", *(f"0.{i % 7},0.{i % 5},0.{i % 3},{'ab'[i % 2]}" for i in range(30))))
     assert list(X) == ["400", "402", "404"] and len(y) == 30

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -171,3 +173,14 @@ def test_numbered_columns_in_another_order_are_refused(wine):
     X = wine[0].set_axis(range(10, 23), axis=1)
     with pytest.raises(ValueError, match="same order"):
         fg.REDML(2, random_state=0).fit(X, wine[1]).predict(X.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("kind", [fg.REDML, fg.FeatureClusterSelector, partial(fg.AgentSelector, None)])
+def test_no_agent_can_break_the_cap_or_drop_a_kept_feature(wine, kind):
+    class Unruly:
+        def search(self, env, rng):
+            for features in range(13), [6, 9], [2, 3]:
+                env.unwrapped.evaluate(features)
+
+    support = kind(2, agent=Unruly(), keep=["ash"], random_state=0).fit(*wine).get_support()
+    assert support[2] and support.sum() <= 2
