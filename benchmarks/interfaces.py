@@ -73,17 +73,18 @@ def high_water():
 def environments():
     def rate(env, actions):
         env.reset(seed=0)
-        return actions.size / timed(lambda: [env.step(each) for each in actions])[0]
+        return actions.size / min(timed(lambda: [env.step(each) for each in actions], 0)[0] for _ in range(4))
 
     header("Environments on Wine", "Environment", "ms an uncached step", "Cached steps a second, 8 in a sync vector")
     for env_id in [*(name for name in gymnasium.registry if name.startswith("featuregym/")), "CartPole-v1"]:
-        env, cycle = gymnasium.make(env_id), np.arange(1100) % 11
+        env, cycle = gymnasium.make(env_id), np.arange(1100) % 4
         uncached = ""
         if env_id != "CartPole-v1":
             env.reset()
             env.step(12)
             uncached = f"{125 * timed(lambda env=env: [env.step(action) for action in range(8)], 0)[0]:.2f}"
-        vector = gymnasium.make_vec(env_id, 8, vectorization_mode="sync")
+        short = {} if env_id == "CartPole-v1" else {"max_features": 3}
+        vector = gymnasium.make_vec(env_id, 8, vectorization_mode="sync", **short)
         row(env_id, uncached, f"{rate(vector, np.tile(cycle % env.action_space.n, (8, 1)).T):,.0f}")
 
 

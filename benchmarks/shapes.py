@@ -73,7 +73,8 @@ def measure(shape):
     # Peers get numbers with no gaps, and at most 20,000 rows where their time is linear in the rows.
     some = slice(20_000)
     scale_up, dense = len(y) / len(y[some]), TableEncoder().fit_transform(X[some])
-    n_sets, few = sum(range(max(width - CAP, 0) + 1, width + 1)), dense[:, -3:]
+    three = X.iloc[:, -3:] if isinstance(X, pd.DataFrame) else X[:, -3:]
+    n_sets, few = sum(range(max(width - CAP, 0) + 1, width + 1)), TableEncoder().fit_transform(three[some])
     k_means = KMeans(k, n_init=10, random_state=0)
     times["REDML.fit"] = fit, per_call(lambda: k_means.fit(few), n_sets * scale_up)
     columns = redml.get_support(indices=True)
@@ -93,7 +94,6 @@ def measure(shape):
         )
     if len(y) <= 100_000:
         bayes = make_pipeline(*[TableEncoder()] * bool({"n_text", "missing"} & set(SHAPES[shape])), GaussianNB())
-        three = X.iloc[:, -3:] if isinstance(X, pd.DataFrame) else X[:, -3:]
         seconds = timed(lambda: fg.AgentSelector(bayes, CAP, random_state=0).fit(X, y), 0)[0]
         times["AgentSelector.fit"] = seconds, per_call(lambda: cross_val_score(bayes, three, y), n_sets)
     with tempfile.TemporaryDirectory() as folder:

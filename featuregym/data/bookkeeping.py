@@ -48,7 +48,7 @@ def text_suspect(name: str, cells: Words, holds_numbers: bool) -> str | None:
 def _judge_numbers(words: set[str], column: np.ndarray, whole: bool, ordered: bool) -> str | None:
     if words & _DATE_WORDS and not words & {"to", "days", "since"}:
         return A_DATE
-    known = column[np.isfinite(column)]
+    known = column if np.isfinite(column).all() else column[np.isfinite(column)]
     if len(known) < _LEAST_ROWS:
         return None
     steps = np.diff(known)

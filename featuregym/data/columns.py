@@ -26,7 +26,7 @@ class Words:
         codes, words = factorize_words(column)
         stripped = [None if word.strip() in missing_marks else word.strip() for word in words]
         places, distinct = pd.factorize(np.array(stripped, dtype=object))
-        self.codes, self.words = np.append(places, -1)[codes], distinct.tolist()
+        self.codes, self.words = np.append(places, -1).astype(np.int32)[codes], distinct.tolist()
         self.counts = np.bincount(self.codes + 1, minlength=len(self.words) + 1)[1:]
 
     def first_row(self, place: int) -> int:
@@ -90,7 +90,7 @@ class Interpreter:
             values.append(value)
         return cells.spread(values, float)
 
-    def categories(self, cells: Words, is_label: bool = False) -> np.ndarray:
+    def categories(self, cells: Words, is_label: bool = False) -> pd.Categorical:
         """Return text, with spellings that differ only in letter case or spaces made one."""
         name, words, case = cells.column.name, list(cells.words), self.options.case
         spellings = defaultdict(list)
@@ -112,7 +112,8 @@ class Interpreter:
                 words[place] = words[usual]
         if merged:
             self.notes.append(f"In column {name!r}, read {listing(merged)} (--case keep tells them apart).")
-        return cells.spread(words, object)
+        places, distinct = pd.factorize(pd.Index(words), sort=True)
+        return pd.Categorical.from_codes(np.append(places, -1).astype(np.int32)[cells.codes], distinct, validate=False)
 
     def _refuse(self, cells: Words, place: int, is_a_number: bool) -> NoReturn:
         name, word = cells.column.name, cells.words[place]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import mode
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
@@ -33,17 +33,27 @@ class Grid(NamedTuple):
     notes: list[str]
 
 
-def encoding_of(path: Path) -> str:
-    """Return a text file's encoding. The detector sees only the first stretch that is not plain ASCII."""
+class TextFile(NamedTuple):
+    path: Path
+    encoding: str
+    has_bare_returns: bool
+
+    def open(self, newline: str | None = "") -> TextIO:
+        return self.path.open(encoding=self.encoding, newline=newline)
+
+
+def survey(path: Path) -> TextFile:
+    """Look a text file over. The detector of encodings sees only the first stretch that is not plain ASCII."""
     from charset_normalizer import from_bytes
 
-    evidence, n_lines = b"", 0
+    evidence, n_lines, bare_returns = b"", 0, False
     with path.open("rb") as stream:
         while block := stream.read(_BLOCK):
             if not evidence and (not block.isascii() or b"\0" in block):
                 # Whole lines hold whole characters, and UTF-16's are two bytes wide.
                 evidence = block = block if b"\0" in block else block + stream.readline()
-            n_lines += block.count(b"\n")
+            n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            bare_returns = bare_returns or (b"\r" in block and bool(re.search(b"\r[^\n]", block)))
             check_size(n_lines - _HEAD_ROWS, 0)
     encodings = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in evidence else ["utf_8", "cp1252"]
     matches = from_bytes(evidence, cp_isolation=encodings, threshold=1.0)
@@ -51,14 +61,14 @@ def encoding_of(path: Path) -> str:
     match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None or "\0" in str(match):
         raise ValueError(f"{path} is not text in UTF-8, UTF-16 or cp1252. Save it as CSV, xlsx or parquet.")
-    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+    return TextFile(path, "utf-8-sig" if match.encoding == "utf_8" else match.encoding, bare_returns)
 
 
 def read_delimited(path: Path, options: ReadOptions, expected: Collection[str], verbatim: bool) -> Grid:
     """Read a text table; with `verbatim`, leave every cell as the text that it is."""
-    encoding = encoding_of(path)
+    file = survey(path)
     try:
-        with path.open(encoding=encoding, newline="") as stream:
+        with file.open() as stream:
             lines = list(_head_lines(stream))
         separator = options.separator or _find_separator(lines, expected)
         head = [Row(row.number, [cell.strip() for cell in row.cells]) for row in _rows(lines, separator)]
@@ -70,7 +80,7 @@ def read_delimited(path: Path, options: ReadOptions, expected: Collection[str], 
             _check_no_thousands(body)
         names = _names(layout, [row for row in body if row.width])
         width = len(names) or mode(len(row.cells) for row in body if row.width)
-        frame = _parse(path, encoding, separator, layout, width, decimal, options, verbatim or bool(options.text))
+        frame = _parse(file, separator, layout, width, decimal, options, verbatim or bool(options.text))
         _check_quotes(frame, separator)
     except UnicodeError as error:
         raise ValueError(f"{path} mixes encodings ({error}). Save it again as UTF-8.") from None
@@ -139,8 +149,7 @@ def _is_fraction(cell: str) -> bool:
 
 
 def _parse(
-    path: Path,
-    encoding: str,
+    file: TextFile,
     separator: str,
     layout: Layout,
     width: int,
@@ -157,16 +166,18 @@ def _parse(
             return read_as_given(low_memory=False, **more)
 
     def read_as_given(**more: object) -> pd.DataFrame:
-        # Python turns every line end into a newline; pandas miscounts rows that end in a bare carriage return.
-        with warnings.catch_warnings(), path.open(encoding=encoding) as stream:
+        with warnings.catch_warnings(), file.open(newline=None) as stream:
             warnings.simplefilter("error", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)  # That a row is too long.
             return pd.read_csv(
-                stream,
+                # pandas is quickest with a path, but miscounts rows that end in a bare carriage return.
+                stream if file.has_bare_returns else file.path,
+                encoding=file.encoding,
+                compression=None,
                 sep=r"\s+" if separator == " " else separator,
                 header=None,
                 index_col=False,
-                skiprows=skipped,
+                skiprows=skipped if options.skip_row else len(skipped),
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 decimal=decimal or ".",
@@ -177,7 +188,7 @@ def _parse(
             )
 
     def check_rows() -> int:
-        with path.open(encoding=encoding, newline="") as stream:
+        with file.open() as stream:
             rows = (row for row in _rows(stream, separator) if row.number - 1 not in skipped)
             return _check_widths(rows, width, layout)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from featuregym._names import listing, unknown
-from featuregym.data.delimited import Grid, encoding_of, read_delimited
+from featuregym.data.delimited import Grid, read_delimited, survey
 from featuregym.data.header import Row, find_layout
 from featuregym.data.options import ReadOptions
 from featuregym.data.schema import check_size
@@ -75,7 +75,7 @@ def _read_parquet(path: Path, options: ReadOptions, expected: Collection[str]) -
 def _read_arff(path: Path, options: ReadOptions, expected: Collection[str]) -> Grid:
     import arff
 
-    encoding = encoding_of(path)
+    encoding = survey(path).encoding
     with _opening(path, "ARFF"):
         text = _ARFF_DATE.sub(r"\1string", _ARFF_NUMBER.sub(r"\1numeric", path.read_text(encoding)))
         content = arff.loads(text)

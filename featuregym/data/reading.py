@@ -13,7 +13,7 @@ from featuregym._names import listing, unknown
 from featuregym.data.archive import FilePath
 from featuregym.data.bookkeeping import A_DATE, numeric_suspects, text_suspect
 from featuregym.data.bundled import DATASETS, load_dataset
-from featuregym.data.columns import Interpreter
+from featuregym.data.columns import Interpreter, Words
 from featuregym.data.delimited import Grid
 from featuregym.data.formats import frame_grid, read_grid
 from featuregym.data.options import LABEL_NAMES, ReadOptions
@@ -99,14 +99,16 @@ def read_labelled(source: FilePath, options: ReadOptions | None = None) -> Readi
     if clash := [name for name in keep if name in (target, *drop, *group)] + [name for name in group if name == target]:
         raise ValueError(f"Column {clash[0]!r} can be only one of: the label, kept, dropped, the group.")
 
-    labelled = interpreter.words(frame[target]).codes >= 0
+    labels = interpreter.words(frame[target])
+    labelled = labels.codes >= 0
     if not labelled.any():
         raise ValueError(f"The label's column {target!r} is empty. Choose another with --target.")
     if not labelled.all():
         rows = frame.index[~labelled]
         interpreter.notes.append(f"Left out {len(rows):,} row(s) with no label: {listing(rows)}.")
         frame = frame[labelled]
-    y = _read_label(frame[target], interpreter, target in text)
+        labels = interpreter.words(frame[target])
+    y = _read_label(labels, interpreter, target in text)
 
     left_out = dict.fromkeys(drop, "dropped on request") | dict.fromkeys(group, "it groups the rows")
     X = _read_features(frame.drop(columns=[target, *left_out], errors="ignore"), interpreter, keep, text, left_out)
@@ -149,11 +151,11 @@ def find_columns(frame: pd.DataFrame, wanted: Iterable[Hashable], kind: str = "c
 
 
 def _name_columns(grid: Grid, options: ReadOptions) -> pd.DataFrame:
-    frame, filled = grid.frame, grid.frame.notna().to_numpy()
+    frame = grid.frame
     names = grid.names + [""] * (frame.shape[1] - len(grid.names))
-    used = filled.any(axis=0) | np.array([bool(name) for name in names], dtype=bool)
-    if not (rows := filled.any(axis=1)).all() or not used.all():
-        frame = frame.loc[rows, used]
+    used = np.array([bool(name) or frame.iloc[:, j].notna().any() for j, name in enumerate(names)], dtype=bool)
+    if not used.all() or frame.iloc[:, -1].hasnans:  # An empty row ends in an empty cell.
+        frame = frame.loc[frame.notna().any(axis=1), used]
     if not len(frame):
         raise ValueError("The table has no rows of data.")
     places, seen = np.flatnonzero(used).tolist(), Counter[str]()
@@ -182,8 +184,8 @@ def _find_target(frame: pd.DataFrame, options: ReadOptions) -> str:
     return (named or [name for name in frame if name not in others] or list(frame))[-1]
 
 
-def _read_label(column: pd.Series, interpreter: Interpreter, is_text: bool) -> pd.Series:
-    cells = interpreter.words(column)
+def _read_label(cells: Words, interpreter: Interpreter, is_text: bool) -> pd.Series:
+    column = cells.column
     if (
         not is_text
         and column.name in cells.words
@@ -196,7 +198,8 @@ def _read_label(column: pd.Series, interpreter: Interpreter, is_text: bool) -> p
     except ValueError:  # Classes such as 1, 2 and "other" are only names.
         numbers = None
     if numbers is None:
-        return pd.Series(interpreter.categories(cells, is_label=True), name=column.name)
+        classes = interpreter.categories(cells, is_label=True)
+        return pd.Series(classes.categories.array.take(classes.codes), name=column.name, dtype=classes.categories.dtype)
     whole = np.isfinite(numbers).all() and (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
     return pd.Series(numbers.astype(np.int64) if whole else numbers, name=column.name)
 
@@ -218,7 +221,7 @@ def _read_features(
         elif numeric or suspect == A_DATE:
             converted[name] = interpreter.numbers(cells)
         else:
-            converted[name] = pd.Categorical(interpreter.categories(cells))
+            converted[name] = interpreter.categories(cells)
     X = frame.drop(columns=list(suspects)).reset_index(drop=True).assign(**converted)
     numeric_names = [name for name, dtype in X.dtypes.items() if dtype.kind in "fiu"]
     X = X.astype({name: float for name, dtype in X.dtypes.items() if dtype.kind in "fiu" and dtype != np.float64})
@@ -231,6 +234,8 @@ def _read_features(
         names = numeric_names[start : start + step]
         values = X[names].to_numpy()
         suspects |= {name: what for name, what in numeric_suspects(names, values).items() if name not in keep}
+        if np.isfinite(values).all():
+            continue
         left_out |= {names[j]: "empty" for j in np.flatnonzero(np.isnan(values).all(axis=0)) if names[j] not in keep}
         for row, j in np.argwhere(np.isinf(values))[:1]:
             raise ValueError(

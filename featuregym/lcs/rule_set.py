@@ -126,7 +126,8 @@ def _tally(index: Index, rows: np.ndarray, labels: np.ndarray, match_set: np.nda
         match(index, rows, row, match_set)
         for word in range(len(match_set)):
             place = labels[row] * len(match_set) + word
-            store(matched, place, load(matched, place) + where_set(match_set[word], splat(1)))
+            if match_set[word]:
+                store(matched, place, load(matched, place) + where_set(match_set[word], splat(1)))
 
 
 @kernel
