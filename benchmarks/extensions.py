@@ -33,7 +33,9 @@ def metrics(name, X, y, train, test):
     (diagonal, plain_time), (full, full_time) = fitted("diagonal", X.columns), fitted("full", X.columns)
     same, own = X.columns[diagonal.get_support()], X.columns[full.get_support()]
     filled = fitted("full", same, keep=list(same))[0]
-    result = {"table": name, "Diagonal, seen": diagonal.score_, "Full on its features, seen": filled.score_}
+    result = {"table": name, "Diagonal, seen": diagonal.score_}
+    result["Diagonal again on its features, seen"] = fitted("diagonal", same, keep=list(same))[0].score_
+    result["Full on its features, seen"] = filled.score_
     result |= {"Diagonal": held_out(diagonal, X.columns), "Full on its features": held_out(filled, same)}
     result["Full"] = held_out(full, X.columns)
     for peer, learner in ("NCA", NeighborhoodComponentsAnalysis(random_state=0)), ("LDA", LinearDiscriminantAnalysis()):

@@ -2,7 +2,7 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from featuregym.agents.weights import Policy
 from featuregym.report.canvas import axes_or_new, label
@@ -36,9 +36,13 @@ def plot_leaderboard(summary: pd.DataFrame, against: str = "evaluations", ax: Ax
             label=label(agent),
         )
     ax.set(xscale="log", xlabel=against.capitalize(), ylabel=f"{measure.capitalize()}, with 95% intervals")
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
     if measure == "regret":
         ax.set_yscale("symlog", linthresh=0.01)
         ax.set_ylim(bottom=0)
+        ax.yaxis.set_major_formatter("{x:g}")
     ax.grid(alpha=0.3)
     ax.legend(fontsize=8)
     return ax
