@@ -25,9 +25,9 @@ def test_a_pages_examples_run_in_order_and_its_links_lead_somewhere(page, tmp_pa
     X, y = fg.load_dataset("wine")
     X.assign(batch=X.index % 10, grape=y).to_csv("lab.csv", index=False)
     X.to_csv("new.csv", index=False)
-    for line in re.findall(r"^(?:\.venv/bin/)?featuregym ((?!reproduce).*)$", text, re.MULTILINE):
-        if "[" not in line:
-            assert cli(*shlex.split(line, comments=True)).exit_code == 0, line
+    commands = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+    for line in re.findall(r"^featuregym ((?!reproduce).*)$", commands, re.MULTILINE):
+        assert cli(*shlex.split(line, comments=True)).exit_code == 0, line
     if blocks := re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         result = run_python("-c", "\n".join(blocks))
         assert result.returncode == 0, result.stderr

@@ -68,9 +68,9 @@ def run_grid(
         pending, failures = [run for run in grid.runs if run not in done], []
         # Dask would keep a large argument on one worker, and lose it with that worker. It leaves a tuple alone.
         calls = (delayed(_attempt)((run, *grid.job(run))) for run in pending)
-        parallel = Parallel(
-            -1 if scheduler else n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="4*n_jobs"
-        )
+        # A longer queue hides Dask's latency. Locally it makes loky's manager thread crash on Ctrl-C.
+        workers, ahead = (-1, "4*n_jobs") if scheduler else (n_jobs, "2*n_jobs")
+        parallel = Parallel(workers, return_as="generator_unordered", batch_size=1, pre_dispatch=ahead)
         with (
             (folder / RESULTS).open("a", newline="", encoding="utf-8") as stream,
             monitoring(f"{len(pending):,} runs to do", verbose) as monitor,
