@@ -17,6 +17,6 @@ for name, (cap, paper_size, paper_f) in PAPER.items():
 columns = ["Table", "Our F", "Paper's F", "One cluster", "Paper's size", "Our features"]
 show(
     table("R-EDML: pairwise F-measure on the rows searched", columns, rows),
-    "Where we miss the paper's F or need more features, docs/r-edml.md says why.",
+    "Where we miss the paper's F or need more features, docs/reproduction.md says why.",
     "For held-out scores, or your own table: .venv/bin/featuregym select wine",
 )

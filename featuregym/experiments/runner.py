@@ -91,7 +91,7 @@ def run_grid(
     if failures:
         failed.to_csv(folder / FAILURES, index=False)
     names = {"dataset": str, "method": str}
-    runs = pd.read_csv(folder / RESULTS, converters=names, float_precision="round_trip")
+    runs = pd.read_csv(folder / RESULTS, converters=names)
     return Results(runs, failed)
 
 
