@@ -14,21 +14,16 @@ from featuregym.envs.front import Features
 _TRIES_PER_PARENT = 7
 
 
-def ranked_actions(task: SelectionEnv, features: Features) -> np.ndarray:
-    """Return the allowed features by their best rank under any of the task's guiding descriptors."""
-    view = task.view(features)
-    allowed = np.flatnonzero(view.allowed)
-    guiding = view.descriptors[allowed][:, [DESCRIPTORS.index(name) for name in task.guide]]
-    ranks = np.argsort(-guiding, axis=0, kind="stable").argsort(axis=0)
-    return allowed[np.lexsort((ranks.sum(axis=1), ranks.min(axis=1)))]
-
-
 class StepwiseSearch:
     """Shares its budget over the sizes. At each, the best few sets try their most promising features."""
 
     def rank(self, task: SelectionEnv, features: Features) -> np.ndarray:
-        """Return the allowed features, the most promising first."""
-        return ranked_actions(task, features)
+        """Return the allowed features, the most promising first: by their best rank under any guiding descriptor."""
+        view = task.view(features)
+        allowed = np.flatnonzero(view.allowed)
+        guiding = view.descriptors[allowed][:, [DESCRIPTORS.index(name) for name in task.guide]]
+        ranks = np.argsort(-guiding, axis=0, kind="stable").argsort(axis=0)
+        return allowed[np.lexsort((ranks.sum(axis=1), ranks.min(axis=1)))]
 
     def search(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
         task = task_of(env)

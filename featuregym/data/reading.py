@@ -167,7 +167,7 @@ def _name_columns(grid: Grid, options: ReadOptions) -> pd.DataFrame:
                 f"The header row has a duplicate name: columns {places[names.index(name)] + 1} and {places[i] + 1} are "
                 f"both {name!r}. Rename one, or pass --number-duplicates to call the second '{name}_2'."
             )
-        while names[i] in names[:i] if seen[name] > 1 else False:
+        while seen[name] > 1 and names[i] in names[:i]:
             names[i] = f"{names[i]}_{seen[name]}"
     return frame.set_axis(names, axis=1)
 

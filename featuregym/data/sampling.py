@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from threading import RLock
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,11 @@ def borrowed_global_rng(rng: np.random.Generator) -> Iterator[None]:
             restore.callback(torch.set_rng_state, torch.get_rng_state())
             torch.default_generator.manual_seed(seed)
         yield
+
+
+def take_rows(values: Any, rows: np.ndarray) -> Any:
+    """Return rows by position, keeping a DataFrame or a Series what it is."""
+    return values.iloc[rows] if hasattr(values, "iloc") else np.asarray(values)[rows]
 
 
 def stratified_sample(labels: np.ndarray, size: int, rng: np.random.Generator, least: int = 5) -> np.ndarray:

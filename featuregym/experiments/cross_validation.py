@@ -20,6 +20,7 @@ from featuregym import __version__
 from featuregym._names import check_count
 from featuregym.data.archive import FilePath
 from featuregym.data.labels import encode_labels
+from featuregym.data.sampling import take_rows
 from featuregym.experiments.runner import Grid, Results, Run, run_grid
 
 MEASURES = ("score", "n_features", "select_seconds", "train_seconds")
@@ -103,7 +104,7 @@ def split(X: Any, y: Any, run: Run, n_folds: int, shuffle: bool) -> tuple[tuple[
         warnings.filterwarnings("ignore", "The least populated class")
         splitter = StratifiedKFold(n_folds, shuffle=shuffle, random_state=run.seed if shuffle else None)
         train, test = list(splitter.split(X, encode_labels(y)[0]))[run.fold]
-    return (_take(X, train), _take(y, train)), (_take(X, test), _take(y, test))
+    return (take_rows(X, train), take_rows(y, train)), (take_rows(X, test), take_rows(y, test))
 
 
 def score_fold(method: Any, X: Any, y: Any, run: Run, n_folds: int, shuffle: bool, scoring: Any) -> dict[str, float]:
@@ -137,10 +138,6 @@ def score_fold(method: Any, X: Any, y: Any, run: Run, n_folds: int, shuffle: boo
 
 def _is_fitted_selector(step: Any) -> bool:
     return hasattr(step, "get_support") and hasattr(step, "n_features_in_")
-
-
-def _take(values: Any, rows: np.ndarray) -> Any:
-    return values.iloc[rows] if hasattr(values, "iloc") else np.asarray(values)[rows]
 
 
 def _digest(values: Any) -> str:

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from featuregym.data.labels import as_vector
-from featuregym.data.sampling import stratified_sample
+from featuregym.data.sampling import stratified_sample, take_rows
 from featuregym.report.canvas import ACCENT, axes_or_new, label, labels
 
 _MOST_FEATURES = 20
@@ -74,7 +74,7 @@ def plot_rows(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     ax, (codes, classes) = axes_or_new(ax, (7.5, 4.6)), pd.factorize(as_vector(y, len(X)), sort=True)
     rng = np.random.default_rng(0)
     rows = stratified_sample(codes, _MOST_POINTS, rng)
-    X, codes = X.iloc[rows] if isinstance(X, pd.DataFrame) else np.asarray(X)[rows], codes[rows]
+    X, codes = take_rows(X, rows), codes[rows]
     points, clusters, centres = np.asarray(model.transform(X)), model.predict(X), model.cluster_centers_
     names = [f"{name} (weighted z-score)" for name in labels(model.get_feature_names_out())]
     if points.shape[1] > 2:

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from featuregym.data.labels import as_vector
-from featuregym.data.sampling import stratified_sample
+from featuregym.data.sampling import stratified_sample, take_rows
 from featuregym.report.canvas import axes_or_new, labels
 
 _MOST_NAMES = 32
@@ -65,7 +65,7 @@ def plot_rule_coverage(classifier: Any, X: Any, y: Any, ax: Axes | None = None) 
     """Plot the share of each class's rows that each of a `UCSClassifier`'s first rules matches."""
     ax, (codes, classes) = axes_or_new(ax, (9, 5.5)), pd.factorize(as_vector(y, len(X)), sort=True)
     rows = stratified_sample(codes, _MOST_ROWS, np.random.default_rng(0), least=50)
-    matches = classifier.matches(X.iloc[rows] if isinstance(X, pd.DataFrame) else np.asarray(X)[rows])
+    matches = classifier.matches(take_rows(X, rows))
     rules = classifier.rules_[:_MOST_RULES]
     flags = np.column_stack([matches[:, : len(rules)], matches.any(axis=1)])
     shares = pd.DataFrame(flags).groupby(codes[rows]).mean().to_numpy().T
