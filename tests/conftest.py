@@ -1,3 +1,5 @@
+import re
+import shlex
 import subprocess
 import sys
 
@@ -55,3 +57,27 @@ def cli():
     from featuregym.cli import app
 
     return lambda *args: CliRunner().invoke(app, [str(arg) for arg in args], catch_exceptions=False)
+
+
+@pytest.fixture
+def run_examples(tmp_path, monkeypatch, cli, run_python):
+    """Run a page's commands, then its Python blocks in one process, and count them.
+
+    The papers' whole grids are left to the runner's tests.
+    """
+
+    def run(text):
+        monkeypatch.chdir(tmp_path)
+        X, y = fg.load_dataset("wine")
+        X.assign(batch=X.index % 10, grape=y).to_csv("lab.csv", index=False)
+        X.to_csv("new.csv", index=False)
+        shell = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+        commands = re.findall(r"^featuregym ((?!reproduce).*)$", shell, re.MULTILINE)
+        for line in commands:
+            assert cli(*shlex.split(line, comments=True)).exit_code == 0, line
+        if blocks := re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+            result = run_python("-c", "\n".join(blocks))
+            assert result.returncode == 0, result.stderr
+        return len(commands) + len(blocks)
+
+    return run
