@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS := kernel redml ucs rules agents leaderboard extensions workers shapes interfaces
 
-.PHONY: help demo test lint wheel bench docs clean
+.PHONY: help demo test lint wheel bench docs
 
 help: ## List these jobs
 	@grep -E '^[a-z]+:.*##' Makefile | sed -E 's/:.*## /\t/'
@@ -30,9 +30,6 @@ bench-%: .venv/.bench
 docs: .venv/.test ## Run the examples in the docs and the notebooks, and redraw the README's picture
 	$(BIN)/pytest -q tests/test_manual.py
 	$(BIN)/python docs/images/draw_wine.py
-
-clean: ## Forget the compiled kernels, which go stale when a function that they call in another file changes
-	find featuregym -name '*.nb[ic]' -delete
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

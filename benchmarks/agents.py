@@ -24,8 +24,8 @@ from timing import header, row, timed
 
 import featuregym as fg
 from featuregym.agents import sb3
+from featuregym.agents.policy import shipped_policy
 from featuregym.agents.training import TEST_SEEDS, generated_task, play_episode
-from featuregym.agents.weights import shipped_policy
 from featuregym.data.estimator import TableEncoder
 from featuregym.experiments.statistics import margin
 

@@ -37,13 +37,15 @@ def commands(folder):
         ),
     ]:
         row(what, ours, f"{peer:.3f}, {name}", f"{ours / peer:.2f}")
-    for words in (
+    for arguments in (
         "select wine --overwrite --out OUT",
         "apply OUT wine",
         "rules zoo",
         "train ElementInsertion --steps 5000 --out OUT/p",
     ):
-        row(f"`featuregym {words}`", seconds(COMMAND, *words.replace("OUT", folder).split(), patience=0), "", "")
+        row(
+            f"`featuregym {arguments}`", seconds(COMMAND, *arguments.replace("OUT", folder).split(), patience=0), "", ""
+        )
 
 
 def long_file(folder):

@@ -12,7 +12,7 @@ from timing import header, row, timed
 import featuregym as fg
 from featuregym.data.table import Table
 from featuregym.experiments.feature_clustering_paper import AS_IN_ELCS
-from featuregym.lcs.dissimilarity import variation_of_information
+from featuregym.lcs.clusters.dissimilarity import variation_of_information
 
 N_ITERATIONS = 20_000
 ELCS_ITERATIONS = 10_000  # It needs many minutes for more, so we are timed at this length too.

@@ -9,16 +9,19 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
+    from featuregym._base.errors import InputError as InputError
+    from featuregym._base.monitor import Monitor as Monitor
     from featuregym.agents import solve as solve
+    from featuregym.agents.policy import Policy as Policy
     from featuregym.agents.training import train_policy as train_policy
-    from featuregym.clustering import f_measure as f_measure
-    from featuregym.clustering import score_metrics as score_metrics
-    from featuregym.data import load_dataset as load_dataset
-    from featuregym.data import make_cube as make_cube
-    from featuregym.data import make_table as make_table
-    from featuregym.data import read_table as read_table
+    from featuregym.data.bundled import load_dataset as load_dataset
+    from featuregym.data.generators import make_cube as make_cube
+    from featuregym.data.generators import make_table as make_table
+    from featuregym.data.reading import read_table as read_table
     from featuregym.experiments.cross_validation import run_experiment as run_experiment
-    from featuregym.lcs.classifier import UCSClassifier as UCSClassifier
+    from featuregym.lcs.ucs.classifier import UCSClassifier as UCSClassifier
+    from featuregym.scoring.kmeans_scorer import score_metrics as score_metrics
+    from featuregym.scoring.objectives import f_measure as f_measure
     from featuregym.selection.agent_selector import AgentSelector as AgentSelector
     from featuregym.selection.feature_clusters import FeatureClusterSelector as FeatureClusterSelector
     from featuregym.selection.redml import EDML as EDML
@@ -26,15 +29,21 @@ if TYPE_CHECKING:
     from featuregym.storage import load as load
     from featuregym.storage import save as save
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 _NAMES = {
+    "_base.errors": ["InputError"],
+    "_base.monitor": ["Monitor"],
     "agents": ["solve"],
+    "agents.policy": ["Policy"],
     "agents.training": ["train_policy"],
-    "clustering": ["f_measure", "score_metrics"],
-    "data": ["load_dataset", "make_cube", "make_table", "read_table"],
+    "data.bundled": ["load_dataset"],
+    "data.generators": ["make_cube", "make_table"],
+    "data.reading": ["read_table"],
     "experiments.cross_validation": ["run_experiment"],
-    "lcs.classifier": ["UCSClassifier"],
+    "lcs.ucs.classifier": ["UCSClassifier"],
+    "scoring.kmeans_scorer": ["score_metrics"],
+    "scoring.objectives": ["f_measure"],
     "selection.agent_selector": ["AgentSelector"],
     "selection.feature_clusters": ["FeatureClusterSelector"],
     "selection.redml": ["EDML", "REDML"],

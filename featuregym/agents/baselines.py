@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from featuregym._base.errors import InputError
 from featuregym.agents.interface import task_of
 from featuregym.envs import SelectionEnv
 from featuregym.envs.front import Features
@@ -61,7 +62,7 @@ class ExhaustiveSearch:
         n_open, depth = len(task.allowed(task.start)), task.max_features - len(task.start)
         n_sets = sum(comb(n_open, size) for size in range(depth + 1))
         if n_sets > MAX_EXHAUSTIVE_SETS:
-            raise ValueError(
+            raise InputError(
                 f"An exhaustive search would score more than the limit of {MAX_EXHAUSTIVE_SETS:,} sets. "
                 "Lower max_features, or give a budget of evaluations."
             )

@@ -9,7 +9,7 @@ import numpy as np
 
 from featuregym.agents.interface import task_of
 from featuregym.agents.moves import N_INPUTS, NONE, Moves, moves_from
-from featuregym.agents.weights import Policy, shipped_policy
+from featuregym.agents.policy import Policy, shipped_policy
 from featuregym.envs import SelectionEnv
 from featuregym.envs.cache import BoundedCache
 from featuregym.envs.front import Features
@@ -69,12 +69,12 @@ class LinearAgent:
     def learn(self, inputs: np.ndarray, joining: int, leaving: int, target: float) -> None:
         """Move the weights towards a target: a Kalman step, with the biases taken as independent."""
         error = target - inputs @ self.weights - self._biases[joining] + self._biases[leaving]
-        pull = self._covariance @ inputs
-        doubt = 1 + inputs @ pull + self._bias_variances[joining] + self._bias_variances[leaving]
-        self.weights += pull * (error / doubt)
-        self._covariance -= pull[:, None] * (pull / doubt)
+        covariances = self._covariance @ inputs
+        variance = 1 + inputs @ covariances + self._bias_variances[joining] + self._bias_variances[leaving]
+        self.weights += covariances * (error / variance)
+        self._covariance -= covariances[:, None] * (covariances / variance)
         for feature, sign in (joining, 1), (leaving, -1):
-            gain = self._bias_variances[feature] / doubt
+            gain = self._bias_variances[feature] / variance
             self._biases[feature] += sign * gain * error
             self._bias_variances[feature] *= 1 - gain
 

@@ -41,7 +41,7 @@ def moves_from(task: SelectionEnv, state: Features, progress: float, leaving: in
     """Return the insertions into a set whose progress is known, or the swaps of one of its features."""
     parent, is_swap = tuple(j for j in state if j != leaving), leaving != NONE
     view = task.view(parent)
-    described, joining = view.descriptors, _shortlist(task, view.allowed, view.descriptors)
+    described, joining = view.descriptors, _promising(task, view.allowed, view.descriptors)
     separation = float(described[parent[0], SEPARATION]) if parent else 0.0
     tails = float(described[list(parent), _TAILS].max(initial=0))
     # How far the real score is from what the descriptors foretell carries over to neighbouring sets.
@@ -58,7 +58,7 @@ def moves_from(task: SelectionEnv, state: Features, progress: float, leaving: in
     return Moves(inputs, joining, np.full(len(joining), leaving), [parent] * len(joining))
 
 
-def _shortlist(task: SelectionEnv, allowed: np.ndarray, described: np.ndarray) -> np.ndarray:
+def _promising(task: SelectionEnv, allowed: np.ndarray, described: np.ndarray) -> np.ndarray:
     """Return the allowed features; of a wide table, only the best under each guiding descriptor."""
     features = allowed.nonzero()[0]
     if len(features) <= _MOST_ACTIONS:

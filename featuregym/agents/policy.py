@@ -1,43 +1,60 @@
-"""Lets a user's trained model act as an agent."""
+"""A trained policy as plain weights, and the ones that ship with the package."""
 
-from inspect import signature
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-import gymnasium
 import numpy as np
 
-from featuregym.agents.interface import task_of
-from featuregym.data.sampling import borrowed_global_rng
+from featuregym._base.archive import open_archive, write_archive
+from featuregym._base.errors import InputError
+from featuregym._base.files import FilePath
+from featuregym.envs import DESCRIPTORS
+
+SHIPPED = Path(__file__).with_name("policies")
 
 
-class PolicyPlayer:
-    """Plays episodes with any object that has Stable-Baselines3's `predict`, and leaves it unchanged.
+@dataclass(frozen=True)
+class Policy:
+    """The weights of a `linear` or `ppo` agent.
 
-    The first episode is deterministic; the rest sample, and a share `epsilon` of their actions is
-    random, so that a policy that is sure of itself still uses its budget.
+    Attributes
+    ----------
+    agent, environment : str
+        Whose weights they are, and where they were learned.
+    curve : list of (int, float)
+        Steps of training, and the mean progress then reached on validation tables.
     """
 
-    def __init__(self, model: Any, epsilon: float = 0.1) -> None:
-        self.model, self.epsilon = model, epsilon
+    agent: str
+    environment: str
+    weights: dict[str, np.ndarray]
+    curve: list[tuple[int, float]] = field(default_factory=list)
+    seed: int = 0
 
-    def search(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
-        task, accepted = task_of(env), signature(self.model.predict).parameters
-        if getattr(self.model, "observation_space", env.observation_space) != env.observation_space:
-            raise ValueError(
-                "This model was trained on another environment or another number of features, so it cannot read "
-                "these observations. A policy from train_policy fits them all."
-            )
-        first = True
-        with borrowed_global_rng(rng):
-            while True:
-                observation, _ = env.reset()
-                done = False
-                while not done and (mask := task.action_masks()).any():
-                    offered = {"deterministic": first, "action_masks": mask}
-                    answer = self.model.predict(observation, **{k: offered[k] for k in offered if k in accepted})
-                    action = int(answer[0] if isinstance(answer, tuple) else answer)
-                    if not mask[action] or (not first and rng.random() < self.epsilon):
-                        action = int(rng.choice(np.flatnonzero(mask)))
-                    observation, _, terminated, truncated, _ = env.step(action)
-                    done = terminated or truncated
-                first = False
+    def save(self, path: FilePath, overwrite: bool = False) -> None:
+        header = {name: getattr(self, name) for name in ("agent", "environment", "curve", "seed")}
+        write_archive(path, {"kind": "Policy", "descriptors": DESCRIPTORS, **header}, self.weights, overwrite)
+
+    @classmethod
+    def load(cls, path: FilePath) -> "Policy":
+        with open_archive(path) as (header, arrays):
+            policy = cls.restore(header, arrays) if header["kind"] == "Policy" else None
+        if policy is None:
+            raise InputError(f"{path} holds a model, not a policy.")
+        return policy
+
+    @classmethod
+    def restore(cls, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Policy":
+        if tuple(header["descriptors"]) != DESCRIPTORS:
+            raise InputError("it was trained on other descriptors")
+        curve = [(steps, progress) for steps, progress in header["curve"]]
+        return cls(header["agent"], header["environment"], arrays, curve, header["seed"])
+
+
+@cache
+def shipped_policy(agent: str, environment: str) -> Policy:
+    """Return the policy for an environment, or else the one learned on ElementInsertion."""
+    path = SHIPPED / f"{agent}-{environment}.fgp"
+    return Policy.load(path if path.exists() else SHIPPED / f"{agent}-ElementInsertion.fgp")

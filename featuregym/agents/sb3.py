@@ -19,8 +19,8 @@ except ModuleNotFoundError as error:
 
 from featuregym.agents.interface import task_of
 from featuregym.agents.networks import MaskedDQN, SharedPolicy, SharedQPolicy
+from featuregym.agents.policy import Policy, shipped_policy
 from featuregym.agents.stepwise import StepwiseSearch
-from featuregym.agents.weights import Policy, shipped_policy
 from featuregym.data.sampling import borrowed_global_rng
 from featuregym.envs import SelectionEnv
 from featuregym.envs.front import Features

@@ -13,15 +13,15 @@ import gymnasium
 import numpy as np
 import pandas as pd
 
-from featuregym._monitor import Monitor, monitoring
-from featuregym._names import check_count, look_up
+from featuregym._base.checks import check_count, look_up
+from featuregym._base.monitor import Monitor, monitoring
 from featuregym.agents.baselines import BeamSearch, ExhaustiveSearch, RandomSearch
 from featuregym.agents.interface import Agent, task_of
 from featuregym.agents.linear import LinearAgent
-from featuregym.agents.policy import PolicyPlayer
+from featuregym.agents.player import PolicyPlayer
+from featuregym.agents.policy import Policy
 from featuregym.agents.stepwise import StepwiseSearch
 from featuregym.agents.tabular import TabularAgent
-from featuregym.agents.weights import Policy
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.envs.budget import Budget, SearchOver
 

@@ -7,13 +7,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from featuregym._monitor import Monitor, monitoring
-from featuregym._names import check_count, look_up
+from featuregym._base.checks import check_count, look_up
+from featuregym._base.monitor import Monitor, monitoring
 from featuregym.agents.interface import task_of
 from featuregym.agents.linear import LinearAgent
 from featuregym.agents.moves import N_INPUTS, SEPARATION
+from featuregym.agents.policy import Policy
 from featuregym.agents.solving import run_agent
-from featuregym.agents.weights import Policy
 from featuregym.data.sampling import draw_seed
 from featuregym.envs import SelectionEnv
 

@@ -51,7 +51,7 @@ def select(
 ) -> None:
     """Find the features under which k-means recovers the classes (R-EDML)."""
     from featuregym.cli.printing import show_metric_study
-    from featuregym.selection.metric_study import study_metric
+    from featuregym.studies.metric_study import study_metric
 
     _run_study(context, partial(study_metric, agent=agent, matrix=matrix), show_metric_study)
 
@@ -83,15 +83,15 @@ def rules(
 ) -> None:
     """Keep one feature from each of a few clusters, and learn rules (UCS)."""
     from featuregym.cli.printing import show_rule_study
-    from featuregym.selection.rule_study import study_rules
+    from featuregym.studies.rule_study import study_rules
 
     _run_study(context, study_rules, show_rule_study)
 
 
 def _run_study(context: Context, conduct: Callable[..., Any], show: Callable[[Any], None]) -> None:
-    from featuregym._threads import count_threads
-    from featuregym.data.reading import read_labelled
-    from featuregym.selection.held_out import Problem
+    from featuregym.data.reading.labelled import read_labelled
+    from featuregym.kernels.threads import count_threads
+    from featuregym.studies.held_out import Problem
 
     given = context.params
     folder = given["out"] and Path(given["out"])
@@ -145,8 +145,8 @@ def apply(
     number_duplicates: shared.NumberDuplicates = False,
 ) -> None:
     """Add a model's prediction to a table, which needs only the selected columns."""
-    from featuregym.data.archive import writing
-    from featuregym.data.new_rows import without_formulas
+    from featuregym._base.files import writing
+    from featuregym.data.reading.new_rows import without_formulas
     from featuregym.storage import load
     from featuregym.storage.applying import apply_model
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 if TYPE_CHECKING:
-    from featuregym.data.options import ReadOptions
+    from featuregym.data.reading.options import ReadOptions
 
 Table = Annotated[str, Argument(help="A CSV, TSV, .data, ARFF, xlsx or parquet file, or a bundled name such as wine.")]
 Target = Annotated[
@@ -40,7 +40,7 @@ _NO_EFFECT_ON_RESULTS = ("table", "out", "overwrite", "as_json", "jobs")
 
 def read_options(context: Context) -> "ReadOptions":
     """Return those of a command's options that say how to read the table."""
-    from featuregym.data.options import ReadOptions
+    from featuregym.data.reading.options import ReadOptions
 
     given = context.params
     return ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions) if field.name in given})
@@ -48,10 +48,10 @@ def read_options(context: Context) -> "ReadOptions":
 
 def command_line(context: Context) -> str:
     """Return the command that gives the same result again."""
-    words = ["featuregym", str(context.info_name), context.params["table"]]
+    arguments = ["featuregym", str(context.info_name), context.params["table"]]
     for name, given in sorted(context.params.items()):
         if name not in _NO_EFFECT_ON_RESULTS and given is not None and given is not False:
             flag = f"--{name.replace('_', '-')}"
             for value in given if isinstance(given, list | tuple) else [given]:
-                words += [flag] if value is True else [flag, str(value)]
-    return shlex.join(words)
+                arguments += [flag] if value is True else [flag, str(value)]
+    return shlex.join(arguments)

@@ -10,12 +10,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from featuregym._names import listing, printable
+from featuregym._base.text import listing, printable
 
 if TYPE_CHECKING:
-    from featuregym.selection.metric_study import MetricStudy
-    from featuregym.selection.rule_study import RuleStudy
-    from featuregym.selection.study import Study
+    from featuregym.studies.metric_study import MetricStudy
+    from featuregym.studies.rule_study import RuleStudy
+    from featuregym.studies.study import Study
 
 _WIDTH_IN_A_FILE = 120
 _MOST_RULES = 16

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 import typer
 
-from featuregym._monitor import Monitor, monitoring
-from featuregym._names import printable
+from featuregym._base.errors import InputError
+from featuregym._base.monitor import Monitor, monitoring
+from featuregym._base.text import printable
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -29,7 +30,7 @@ def errors_as_messages(if_stopped: str = "Stopped.") -> Iterator[None]:
         raise typer.Exit(INTERRUPTED) from None
     except BrokenPipeError:  # A reader such as `head` has seen enough.
         raise
-    except (ValueError, OSError, ImportError) as error:
+    except (InputError, OSError, ImportError) as error:
         notice(*f"Error: {error}".splitlines())
         raise typer.Exit(BAD_INPUT) from None
 
@@ -39,13 +40,18 @@ def working(title: str) -> Iterator[Monitor]:
     """Draw a progress bar. The first Ctrl-C asks the job to wrap up; a second one ends the process."""
     from numba.core import event
 
+    from featuregym.kernels.compiling import is_kept_on_disk
+
     class CompileNotice(event.Listener):
         given = False
 
-        def on_start(self, _: object) -> None:
+        def on_start(self, compiling: event.Event) -> None:
             if not self.given:
                 self.given = True
-                notice("Compiling the kernels for this processor; later runs skip this.")
+                later = "later runs skip this"
+                if not is_kept_on_disk(compiling.data["dispatcher"]):
+                    later = "to keep them, set NUMBA_CACHE_DIR to a folder that you can write to"
+                notice(f"Compiling the kernels for this processor; {later}.")
 
         def on_end(self, _: object) -> None:
             pass

@@ -1,9 +1,9 @@
 """Features as a few levels each, for counting information."""
 
 import numpy as np
-from numba import njit
 
 from featuregym.data.table import Table
+from featuregym.kernels.compiling import kernel
 
 MAX_TEXT_LEVELS = 32
 
@@ -25,7 +25,7 @@ def bin_by_rank(table: Table, n_bins: int) -> np.ndarray:
     return levels
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill_levels(columns: np.ndarray, orders: np.ndarray, most: np.ndarray, levels: np.ndarray) -> None:
     for j in range(len(columns)):
         column, order = columns[j], orders[j]

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-from featuregym._names import unknown
+from featuregym._base.checks import unknown
 from featuregym.data.generators import make_cube
 
 DATASETS = ("glass", "wine", "vehicle", "sonar", "zoo", "mushroom", "cube")

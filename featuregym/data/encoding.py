@@ -35,8 +35,8 @@ class Encoder:
     @classmethod
     def fit(cls, table: Table) -> "Encoder":
         widths = np.ones(table.n_features, np.int64)
-        for j, words in table.schema.categories.items():
-            widths[j] = min(len(words), MAX_INDICATORS) if len(words) > 2 else 1
+        for j, categories in table.schema.categories.items():
+            widths[j] = min(len(categories), MAX_INDICATORS) if len(categories) > 2 else 1
         starts = np.append(0, np.cumsum(widths))
         mean, scale = (np.repeat(moment, widths) for moment in _moments(table))
         category = np.full(starts[-1], -1)
@@ -78,8 +78,8 @@ class Encoder:
         """Return the name of each coordinate of `features`, such as ``odor=foul``."""
         labelled = []
         for j in features:
-            words = schema.categories.get(j, ())[: self.starts[j + 1] - self.starts[j]]
-            labelled += [f"{names[j]}={word}" for word in words] or [names[j]]
+            categories = schema.categories.get(j, ())[: self.starts[j + 1] - self.starts[j]]
+            labelled += [f"{names[j]}={category}" for category in categories] or [names[j]]
         return labelled
 
 

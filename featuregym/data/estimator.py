@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from featuregym._base.errors import InputError, checking_input
 from featuregym.data.encoding import Encoder
 from featuregym.data.schema import Cells, Schema, as_cells
 from featuregym.data.table import Table
@@ -58,11 +59,14 @@ class TableEstimator(BaseEstimator):
                 and not hasattr(self, "feature_names_in_")
                 and set(cells.columns) == set(self.schema_.names)
             ):
-                raise ValueError("The columns must be in the same order as they were in fit.")
+                raise InputError("The columns must be in the same order as they were in fit.")
         else:
             familiar = cells.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_")
         # scikit-learn's check takes longer than a small prediction, so it only words the complaints.
-        return cells if familiar else validate_data(self, cells, skip_check_array=True, reset=False)
+        if familiar:
+            return cells
+        with checking_input():
+            return validate_data(self, cells, skip_check_array=True, reset=False)
 
     def _values(self, X: Any, features: Sequence[int]) -> np.ndarray:
         """Read only `features` of new rows."""
@@ -75,9 +79,9 @@ class TableEstimator(BaseEstimator):
             return self.schema_.text_names()
         names = [str(name) for name in input_features]
         if hasattr(self, "feature_names_in_") and names != list(self.feature_names_in_):
-            raise ValueError("input_features is not equal to feature_names_in_.")
+            raise InputError("input_features is not equal to feature_names_in_.")
         if len(names) != self.n_features_in_:
-            raise ValueError(f"input_features should have length equal to {self.n_features_in_}, got {len(names)}.")
+            raise InputError(f"input_features should have length equal to {self.n_features_in_}, got {len(names)}.")
         return names
 
 

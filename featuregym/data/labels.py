@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featuregym._base.errors import InputError, checking_input
+
 MAX_CLASSES = 1000
 _FEW_CLASSES = 20
 
@@ -12,21 +14,22 @@ _FEW_CLASSES = 20
 def as_vector(y: Any, n_rows: int | None = None) -> np.ndarray:
     """Return `y` as a 1-D array with no missing value."""
     if y is None:
-        raise ValueError("This method requires y to be passed, but the target y is None.")
+        raise InputError("This method requires y to be passed, but the target y is None.")
     vector = np.asarray(y)
     if vector.ndim != 1 or vector.dtype.kind == "c":
         from sklearn.utils import column_or_1d
 
-        vector = column_or_1d(y, warn=True)
+        with checking_input():
+            vector = column_or_1d(y, warn=True)
     if vector.dtype == object and pd.api.types.infer_dtype(vector) in ("integer", "floating", "boolean"):
         vector = np.array(vector.tolist())
     if n_rows is not None and len(vector) != n_rows:
-        raise ValueError(f"X has {n_rows} rows but y has {len(vector)}: inconsistent numbers of samples.")
+        raise InputError(f"X has {n_rows} rows but y has {len(vector)}: inconsistent numbers of samples.")
     missing = pd.isna(vector)
     if missing.any():
-        raise ValueError(f"The label y is missing (NaN) in {missing.sum()} rows: leave those rows out.")
+        raise InputError(f"The label y is missing (NaN) in {missing.sum()} rows: leave those rows out.")
     if vector.dtype.kind == "f" and np.isinf(vector).any():
-        raise ValueError("The label y holds an infinite value (inf).")
+        raise InputError("The label y holds an infinite value (inf).")
     return vector
 
 
@@ -36,16 +39,16 @@ def encode_labels(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.nda
     codes, classes = pd.factorize(vector, sort=True)
     n, k = len(vector), len(classes)
     if k == 1:
-        raise ValueError(f"The label has only one class ({classes[0]}); at least two are needed.")
+        raise InputError(f"The label has only one class ({classes[0]}); at least two are needed.")
     fractional = classes.dtype.kind == "f" and (classes % 1 != 0).any()
     if fractional and k > min(_FEW_CLASSES, n // 5):
-        raise ValueError(
+        raise InputError(
             f"The label is continuous: it has {k:,} different numbers in {n:,} rows. "
             "Choose a column of classes, or cut this one into ranges."
         )
     if k == n > 2 or k > max(_FEW_CLASSES, n // 2):
         how = "different in every row" if k == n else f"different in most rows ({k:,} values in {n:,})"
-        raise ValueError(f"The label is {how}, like an identifier or a continuous value, so it has no classes.")
+        raise InputError(f"The label is {how}, like an identifier or a continuous value, so it has no classes.")
     if k > MAX_CLASSES:
-        raise ValueError(f"The label has {k:,} classes; the limit is {MAX_CLASSES:,}.")
+        raise InputError(f"The label has {k:,} classes; the limit is {MAX_CLASSES:,}.")
     return codes.astype(np.int32), classes.astype(vector.dtype)

@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from featuregym._names import listing, unknown
+from featuregym._base.checks import unknown
+from featuregym._base.errors import InputError, checking_input
+from featuregym._base.text import listing
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 100_000
@@ -24,12 +26,13 @@ def as_cells(X: Any) -> Cells:
     if not isinstance(X, pd.DataFrame) and not _is_plain_matrix(X):
         from sklearn.utils import check_array
 
-        given, X = X, check_array(X, dtype=None, ensure_all_finite=False)
+        with checking_input():
+            given, X = X, check_array(X, dtype=None, ensure_all_finite=False)
         if X.dtype.kind == "U" and isinstance(given, list):  # NumPy has turned numbers and NaN into text.
             X = np.array(given, dtype=object)
     check_size(*X.shape)
     if 0 in X.shape:
-        raise ValueError(f"The table has {X.shape[0]} rows and {X.shape[1]} feature columns; it needs both.")
+        raise InputError(f"The table has {X.shape[0]} rows and {X.shape[1]} feature columns; it needs both.")
     return X
 
 
@@ -37,7 +40,7 @@ def check_size(n_rows: int, n_columns: int) -> None:
     """Refuse a table past the limits."""
     for count, limit, what in (n_rows, MAX_ROWS, "rows"), (n_columns, MAX_COLUMNS, "columns"):
         if count > limit:
-            raise ValueError(f"The table has more {what} than the limit of {limit:,}.")
+            raise InputError(f"The table has more {what} than the limit of {limit:,}.")
 
 
 @dataclass(frozen=True)
@@ -62,18 +65,18 @@ class Schema:
         if isinstance(X, pd.DataFrame):
             if X.columns.has_duplicates:
                 repeated = listing(X.columns[X.columns.duplicated()].unique())
-                raise ValueError(f"These column names appear more than once: {repeated}.")
+                raise InputError(f"These column names appear more than once: {repeated}.")
             names = tuple(X.columns.tolist())
         categories = {}
         for j in np.flatnonzero(~_holds_numbers(X)).tolist():
             column = _column(X, j)
             if column.dtype.kind in "mMc":
-                raise ValueError(f"Column {names[j]!r} holds {column.dtype}: drop it, or convert it to numbers.")
-            codes, words = factorize_words(column)
-            if isinstance(column.dtype, pd.CategoricalDtype) or not _all_numbers(words):
+                raise InputError(f"Column {names[j]!r} holds {column.dtype}: drop it, or convert it to numbers.")
+            codes, texts = factorize_text(column)
+            if isinstance(column.dtype, pd.CategoricalDtype) or not _all_numbers(texts):
                 counts: Counter[str] = Counter()
-                for word, count in zip(words, np.bincount(codes + 1)[1:].tolist(), strict=True):
-                    counts[word] += count
+                for text, count in zip(texts, np.bincount(codes + 1)[1:].tolist(), strict=True):
+                    counts[text] += count
                 categories[j] = tuple(sorted(sorted(counts), key=counts.__getitem__, reverse=True))
         return cls(names, categories)
 
@@ -99,7 +102,7 @@ class Schema:
         if infinite.any():
             row, i = np.argwhere(infinite)[0]
             name = self.names[positions[i]]
-            raise ValueError(f"Column {name!r} holds an infinite value (inf), first in data row {row + 1}.")
+            raise InputError(f"Column {name!r} holds an infinite value (inf), first in data row {row + 1}.")
         return values
 
     def positions(self, features: Iterable[Hashable] | Hashable | None) -> tuple[int, ...]:
@@ -131,15 +134,15 @@ class Schema:
         return [f"x{name}" if isinstance(name, int) else str(name) for name in self.names]
 
     def _convert(self, column: pd.Series, j: int) -> np.ndarray:
-        codes, words = factorize_words(column)
+        codes, texts = factorize_text(column)
         if j in self.categories:
-            known = {word: code for code, word in enumerate(self.categories[j])}
-            numbers = np.array([known.get(word, len(known)) for word in words])
+            known = {text: code for code, text in enumerate(self.categories[j])}
+            numbers = np.array([known.get(text, len(known)) for text in texts])
         else:
             try:
-                numbers = np.array(words, dtype=object).astype(float)
+                numbers = np.array(texts, dtype=object).astype(float)
             except ValueError as error:
-                raise ValueError(f"Column {self.names[j]!r} should hold numbers: {error}.") from None
+                raise InputError(f"Column {self.names[j]!r} should hold numbers: {error}.") from None
         return np.append(numbers, np.nan)[codes]
 
 
@@ -163,20 +166,20 @@ def _floats(X: Cells) -> np.ndarray:
     return X if X.dtype == np.float32 else np.asarray(X, dtype=np.float64)
 
 
-def factorize_words(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def factorize_text(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Return codes (-1 for a missing cell) and the text of each distinct value."""
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:  # Cells such as lists cannot be hashed.
         codes, distinct = pd.factorize(column.map(str, na_action="ignore"))
     # A column of whole numbers turns into floats when it gains a missing cell; 1.0 must still be "1".
-    words = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in distinct.tolist()]
-    return codes, np.array(words, dtype=object)
+    texts = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in distinct.tolist()]
+    return codes, np.array(texts, dtype=object)
 
 
-def _all_numbers(words: np.ndarray) -> bool:
+def _all_numbers(texts: np.ndarray) -> bool:
     try:
-        words.astype(float)
+        texts.astype(float)
     except ValueError:
         return False
     return True

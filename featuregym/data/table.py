@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from featuregym._base.errors import InputError
 from featuregym.data.labels import encode_labels
 from featuregym.data.sampling import stratified_sample
 from featuregym.data.schema import Schema, as_cells
@@ -61,7 +62,7 @@ class Table:
         """Refuse a table in which no column varies."""
         if not self.usable.any():
             rows = "1 sample" if self.n_rows == 1 else f"{self.n_rows:,} rows"
-            raise ValueError(f"The table has no usable column: each is constant or empty in its {rows}.")
+            raise InputError(f"The table has no usable column: each is constant or empty in its {rows}.")
 
     def check_distinct_rows(self) -> None:
         """Refuse a table that k-means cannot cut into as many clusters as it has classes."""
@@ -71,7 +72,7 @@ class Table:
             distinct.update(map(bytes, block))
             if len(distinct) >= self.n_classes:
                 return
-        raise ValueError(
+        raise InputError(
             f"The table has fewer distinct rows ({len(distinct)}) than classes ({self.n_classes}), "
             "so no clustering can match the label."
         )

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
-from featuregym._names import check_amount, check_count, unknown
+from featuregym._base.checks import check_amount, check_count, unknown
+from featuregym._base.errors import InputError
 from featuregym.data.bundled import load_dataset
 from featuregym.data.encoding import Encoder
 from featuregym.data.generators import make_table
@@ -34,7 +35,7 @@ _CACHED_VIEW_BYTES = 32_000_000
 def check_keep(keep: Features, max_features: int) -> None:
     """Refuse to keep more features than are allowed."""
     if len(keep) > max_features:
-        raise ValueError(f"keep names {len(keep)} features, more than max_features ({max_features}).")
+        raise InputError(f"keep names {len(keep)} features, more than max_features ({max_features}).")
 
 
 class Choices(NamedTuple):
@@ -129,9 +130,9 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
         if X is not None and dataset is not None:
-            raise ValueError("Give either dataset, or X and y, not both.")
+            raise InputError("Give either dataset, or X and y, not both.")
         if X is None and y is not None:
-            raise ValueError("y was given without X.")
+            raise InputError("y was given without X.")
         self.render_mode, self.threshold, self.cost = render_mode, threshold, check_amount("cost", cost)
         self._cap = None if max_features is None else check_count("max_features", max_features)
         self._keep = keep
@@ -215,7 +216,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     def found(self) -> list[Entry]:
         """Return the best set of each size, which must not be none."""
         if not self.front.ranked:
-            raise ValueError("The agent did not try any feature.")
+            raise InputError("The agent did not try any feature.")
         return self.front.best()
 
     def front_frame(self) -> pd.DataFrame:
@@ -241,7 +242,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         action, before = int(action), self.score
         if not 0 <= action < len(self.feature_names):
-            raise ValueError(f"The action must be from 0 to {len(self.feature_names) - 1}, got {action}.")
+            raise InputError(f"The action must be from 0 to {len(self.feature_names) - 1}, got {action}.")
         if self._view.allowed[action]:
             observation, info = self._enter(tuple(sorted((*self.features, action))))
         else:

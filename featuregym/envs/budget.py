@@ -1,6 +1,6 @@
 """The limit under which an agent searches."""
 
-from featuregym._monitor import Monitor
+from featuregym._base.monitor import Monitor
 from featuregym.envs.front import Features
 
 PATIENCE = 2000

@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featuregym._monitor import Monitor
-from featuregym._names import check_count
-from featuregym._threads import count_threads, thread_map
+from featuregym._base.checks import check_count
+from featuregym._base.errors import InputError
+from featuregym._base.monitor import Monitor
 from featuregym.data.sampling import draw_seed, stratified_folds
 from featuregym.data.table import Table
 from featuregym.envs.base import DEFAULT_MAX_FEATURES, Choices, SelectionEnv
 from featuregym.envs.front import Entry, Features
-from featuregym.lcs.feature_clusters import Clusterer
-from featuregym.lcs.levels import Levels
-from featuregym.lcs.training import Examples, UCSSettings, train
+from featuregym.kernels.threads import count_threads, thread_map
+from featuregym.lcs.clusters.clustering import Clusterer
+from featuregym.lcs.ucs.levels import Levels
+from featuregym.lcs.ucs.training import Examples, UCSSettings, train
 
 SAMPLE_ROWS = 2000
 N_FOLDS = 4
@@ -72,7 +73,7 @@ class ClusterChoiceEnv(SelectionEnv):
         elif np.shape(self._given_clusters) == (table.n_features,):
             self.clusters = pd.factorize(np.asarray(self._given_clusters))[0]
         else:
-            raise ValueError(f"clusters must name a cluster for each of the {table.n_features} features.")
+            raise InputError(f"clusters must name a cluster for each of the {table.n_features} features.")
         self.sample = sample = table.sample(SAMPLE_ROWS, rng, least=60)
         self.trivial_score = 1 / table.n_classes
         self._seed = draw_seed(rng)

@@ -1,16 +1,16 @@
 """Numbers about each feature that mean the same on any table. None of them calls the task's scorer."""
 
 import numpy as np
-from numba import njit
 
-from featuregym.clustering.information import Entropies
-from featuregym.clustering.lanes import WIDTH, load, splat, store, total, where_less
-from featuregym.clustering.objectives import OBJECTIVES, count
-from featuregym.clustering.scoring import Scorer
 from featuregym.data.encoding import Encoder
 from featuregym.data.table import Table
 from featuregym.envs.cache import BoundedCache
 from featuregym.envs.front import Features
+from featuregym.kernels.compiling import kernel
+from featuregym.kernels.lanes import WIDTH, load, splat, store, total, where_less
+from featuregym.scoring.entropies import Entropies
+from featuregym.scoring.kmeans_scorer import KMeansScorer
+from featuregym.scoring.objectives import OBJECTIVES, count
 
 DESCRIPTORS = (
     "relevance",
@@ -54,14 +54,14 @@ class Describer:
         One less the inverse of its kurtosis: 0 for two equal spikes, 2/3 for a bell, near 1 with outliers.
     """
 
-    def __init__(self, sample: Table, encoder: Encoder, rows: Scorer) -> None:
-        self.encoder, self.rows, self.n_rows = encoder, rows, sample.n_rows
-        columns, k = rows.columns[:, : self.n_rows], len(rows.class_sizes)
-        self.shares = rows.class_sizes / self.n_rows
+    def __init__(self, sample: Table, encoder: Encoder, kmeans: KMeansScorer) -> None:
+        self.encoder, self.kmeans, self.n_rows = encoder, kmeans, sample.n_rows
+        columns, k = kmeans.columns[:, : self.n_rows], len(kmeans.class_sizes)
+        self.shares = kmeans.class_sizes / self.n_rows
         sums = np.zeros((k, len(columns)))
         for label in range(k):
-            sums[label] = columns[:, rows.labels == label].sum(axis=1, dtype=np.float64)
-        self.means = np.ascontiguousarray((sums / np.maximum(rows.class_sizes, 1)[:, None]).T)
+            sums[label] = columns[:, kmeans.labels == label].sum(axis=1, dtype=np.float64)
+        self.means = np.ascontiguousarray((sums / np.maximum(kmeans.class_sizes, 1)[:, None]).T)
         squares = columns * columns
         self.variance = squares.mean(axis=1, dtype=np.float64)
         self.within = self.variance - (self.means**2 * self.shares).sum(axis=1)
@@ -70,8 +70,8 @@ class Describer:
         self.relevance = self._share_lost(self.within, self.variance)
 
         self.entropies = Entropies.for_labels(sample)
-        self.label_entropy = self.entropies.of(rows.labels)
-        self.information = self.entropies.information(rows.labels)
+        self.label_entropy = self.entropies.of(kmeans.labels)
+        self.information = self.entropies.information(kmeans.labels)
         self._products: BoundedCache[int, np.ndarray] = BoundedCache(_CACHED_CELLS // (2 * len(columns)))
         self._conditional: BoundedCache[int, np.ndarray] = BoundedCache(_CACHED_CELLS // len(columns))
 
@@ -105,7 +105,7 @@ class Describer:
     def _covariances(self, coordinate: int) -> np.ndarray:
         """Return one coordinate's total and within-class covariance with every other."""
         if coordinate not in self._products:
-            overall = _dot_all(self.rows.columns, coordinate) / self.n_rows
+            overall = _dot_all(self.kmeans.columns, coordinate) / self.n_rows
             between = np.einsum("jc,c->j", self.means, self.means[coordinate] * self.shares)
             self._products.store(coordinate, np.array([overall, overall - between]))
         return self._products[coordinate]
@@ -119,31 +119,31 @@ class Describer:
     def _correction(self, coordinates: np.ndarray) -> np.ndarray:
         nothing = np.zeros(1, np.int64)
         return self._information_given(
-            _nearest_means(self.rows.columns, self.means, coordinates, nothing, nothing)[0, : self.n_rows]
+            _nearest_means(self.kmeans.columns, self.means, coordinates, nothing, nothing)[0, : self.n_rows]
         )
 
     def _information_given(self, codes: np.ndarray) -> np.ndarray:
-        entropies, with_label = self.entropies, codes.astype(np.int64) * len(self.shares) + self.rows.labels
+        entropies, with_label = self.entropies, codes.astype(np.int64) * len(self.shares) + self.kmeans.labels
         if len(self.shares) > _FEW_CLASSES:  # Most pairs of classes never occur.
             with_label = np.unique(with_label, return_inverse=True)[1]
-        doubt_before = entropies.of(with_label) - entropies.of(codes)
-        doubt_after = entropies.corrected(with_label) - entropies.corrected(codes)
-        return (doubt_before - doubt_after) / self.label_entropy
+        conditional_entropy_before = entropies.of(with_label) - entropies.of(codes)
+        conditional_entropy_after = entropies.corrected(with_label) - entropies.corrected(codes)
+        return (conditional_entropy_before - conditional_entropy_after) / self.label_entropy
 
     def _separation(self, inserted: Features, coordinates: np.ndarray) -> np.ndarray:
-        rows, starts = self.rows, self.encoder.starts
+        kmeans, starts = self.kmeans, self.encoder.starts
         stops = starts[1:].copy()
         stops[list(inserted)] = starts[list(inserted)]  # These add nothing more.
         step = max(1, _CACHED_CELLS // max(len(self.shares) ** 2, self.n_rows))
         scores = []
         for first in range(0, len(stops), step):
             part = slice(first, first + step)
-            nearest = _nearest_means(rows.columns, self.means, coordinates, starts[:-1][part], stops[part])
-            scores.append(OBJECTIVES["ari"](count(rows.labels, rows.class_sizes, nearest)))
+            nearest = _nearest_means(kmeans.columns, self.means, coordinates, starts[:-1][part], stops[part])
+            scores.append(OBJECTIVES["ari"](count(kmeans.labels, kmeans.class_sizes, nearest)))
         return np.concatenate(scores)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _dot_all(columns: np.ndarray, one: int) -> np.ndarray:
     n_blocks = columns.shape[1] // WIDTH
     products = np.empty(len(columns))
@@ -155,7 +155,7 @@ def _dot_all(columns: np.ndarray, one: int) -> np.ndarray:
     return products
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sweep(products: np.ndarray, coordinates: np.ndarray, left: np.ndarray) -> None:
     """Take from each variance in `left` what a regression on `coordinates` explains (Gaussian elimination)."""
     for kind in range(len(left)):
@@ -171,7 +171,7 @@ def _sweep(products: np.ndarray, coordinates: np.ndarray, left: np.ndarray) -> N
                         rows[later, j] -= slope * rows[i, j]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _nearest_means(
     columns: np.ndarray, means: np.ndarray, inserted: np.ndarray, starts: np.ndarray, stops: np.ndarray
 ) -> np.ndarray:

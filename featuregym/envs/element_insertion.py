@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from featuregym._names import check_count, look_up
-from featuregym._threads import count_threads
-from featuregym.clustering.objectives import trivial_score
+from featuregym._base.checks import check_count, look_up
+from featuregym._base.errors import InputError
 from featuregym.data.table import Table
 from featuregym.envs.base import Choices, Observation, SelectionEnv, View
 from featuregym.envs.descriptors import Describer
 from featuregym.envs.front import Entry, Features
 from featuregym.evolution.full_metrics import MATRICES, informed_factors
 from featuregym.evolution.metrics import MetricScorer, first_generation
+from featuregym.kernels.threads import count_threads
+from featuregym.scoring.objectives import trivial_score
 
 POPULATION_SIZE = 8
 WARM_UP_GENERATIONS = 3
@@ -75,18 +76,18 @@ class ElementInsertionEnv(SelectionEnv):
         super().__init__(dataset, X, y, **episode)
         self._declare_metrics()
 
-    def set_population(self, diagonals: Any) -> None:
+    def set_population(self, population: Any) -> None:
         """Replace the matrices. This clears the cache and keeps the front; call `reset` next."""
-        self._adopt(diagonals)
+        self._adopt(population)
         self._scores.clear()
         self._declare_metrics()
 
-    def _adopt(self, diagonals: Any) -> None:
-        population, n = np.array(diagonals, np.float64, ndmin=2), self.sample.n_features
+    def _adopt(self, population: Any) -> None:
+        population, n = np.array(population, np.float64, ndmin=2), self.sample.n_features
         if population.ndim != 2 or population.shape[1] != n or not len(population):
-            raise ValueError(f"population must have the shape (n_matrices, {n}), got {population.shape}.")
+            raise InputError(f"population must have the shape (n_matrices, {n}), got {population.shape}.")
         if not (np.isfinite(population) & (population >= 0)).all():
-            raise ValueError("population must be finite and not negative.")
+            raise InputError("population must be finite and not negative.")
         self.population = population
         relative = population / np.maximum(population.max(axis=1, keepdims=True), np.finfo(float).tiny)
         self._scales, self._shown = np.sqrt(relative), relative.astype(np.float32)
@@ -101,13 +102,13 @@ class ElementInsertionEnv(SelectionEnv):
         table = X if isinstance(X, Table) else Table.labelled(X, y)
         self.scorer = MetricScorer(table, self.objective, self._n_init, rng, self._n_threads)
         self.sample = self.scorer.sample
-        self.trivial_score = trivial_score(self.scorer.rows.class_sizes, self.objective)
+        self.trivial_score = trivial_score(self.scorer.kmeans.class_sizes, self.objective)
         population = self._given_population
         if population is None:
             jde = first_generation(POPULATION_SIZE, table.n_features, rng)
             for _ in range(WARM_UP_GENERATIONS):
                 self.scorer.evolve(jde, np.flatnonzero(table.usable))
-            population = jde.genes**2
+            population = jde.vectors**2
         self._adopt(population)
         return Choices(table.schema, table.usable)
 
@@ -116,12 +117,12 @@ class ElementInsertionEnv(SelectionEnv):
         scores = self.scorer.score(features, self._scales[:, columns])
         best = scores.argmax()
         if self.is_full:
-            factors = informed_factors(self.scorer.rows, self.scorer.encoder.coordinates(features)[0])
+            factors = informed_factors(self.scorer.kmeans, self.scorer.encoder.coordinates(features)[0])
             scores = np.append(scores, self.scorer.score(features, factors))
         return Entry(features, self.population[best, columns], float(scores.max()))
 
     def _make_describer(self) -> Describer:
-        return Describer(self.sample, self.scorer.encoder, self.scorer.rows)
+        return Describer(self.sample, self.scorer.encoder, self.scorer.kmeans)
 
     def _observe(self, view: View, score: float) -> Observation:
         observation = super()._observe(view, score)

@@ -15,6 +15,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv, 
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
+from featuregym._base.errors import InputError
 from featuregym.data.estimator import TableEncoder
 from featuregym.data.labels import as_vector
 from featuregym.data.sampling import draw_seed
@@ -112,7 +113,7 @@ class FeatureSelectionEnv(SelectionEnv):
             cv = (StratifiedGroupKFold if classifies else GroupKFold)(cv or 5)
         self._splits = list(check_cv(cv, self._y, classifier=classifies).split(self._X, self._y, self._groups))
         if not self._splits:
-            raise ValueError("cv gave no splits. A generator is used up by one fit; pass list(cv) to fit again.")
+            raise InputError("cv gave no splits. A generator is used up by one fit; pass list(cv) to fit again.")
         self._set_scale(DummyClassifier() if classifies else DummyRegressor())
 
         names, self._members = _gather(self._feature_groups, table.schema)
@@ -144,7 +145,7 @@ class FeatureSelectionEnv(SelectionEnv):
         options = {"cv": self._splits, "scoring": self.scoring, "n_jobs": self.n_jobs, "error_score": "raise"}
         score = float(cross_val_score(estimator, X, self._y, **options).mean())
         if not np.isfinite(score):
-            raise ValueError(f"The cross-validated score is {score}: a fold may be too small or lack a class.")
+            raise InputError(f"The cross-validated score is {score}: a fold may be too small or lack a class.")
         return score
 
     def _measure(self, features: Features) -> Entry:
@@ -192,10 +193,10 @@ def _gather(feature_groups: Any, schema: Schema) -> tuple[tuple[Hashable, ...], 
     elif len(feature_groups) == len(schema.names):
         groups = pd.Series(range(len(schema.names))).groupby(np.asarray(feature_groups)).agg(tuple).to_dict()
     else:
-        raise ValueError("feature_groups must be a dict or a list of lists of columns, or name every column's group.")
+        raise InputError("feature_groups must be a dict or a list of lists of columns, or name every column's group.")
     grouped = [j for columns in groups.values() for j in columns]
     if len(set(grouped)) < len(grouped) or not all(groups.values()):
-        raise ValueError("In feature_groups, a column may be in only one group, and no group may be empty.")
+        raise InputError("In feature_groups, a column may be in only one group, and no group may be empty.")
     alone = [(schema.names[j], (j,)) for j in sorted(set(range(len(schema.names))) - set(grouped))]
     choices = sorted([*groups.items(), *alone], key=lambda choice: choice[1])
     return tuple(name for name, _ in choices), [list(columns) for _, columns in choices]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featuregym._names import printable
+from featuregym._base.text import printable
 from featuregym.envs.front import Entry, Features
 
 _MOST_SHOWN = 20

@@ -16,10 +16,10 @@ class JDE:
 
     Parameters
     ----------
-    genes : ndarray of shape (population_size, n_genes)
+    vectors : ndarray of shape (population_size, n_dimensions)
         The first generation.
     bounds : tuple of float
-        The range of every gene.
+        The range of every component.
     rng : numpy.random.Generator
 
     Examples
@@ -27,21 +27,21 @@ class JDE:
     >>> rng = np.random.default_rng(0)
     >>> jde = JDE(rng.uniform(-5, 5, (20, 2)), (-5, 5), rng)
     >>> for _ in range(100):
-    ...     jde.step(lambda genes: -((genes - 2) ** 2).sum(axis=1))
+    ...     jde.step(lambda vectors: -((vectors - 2) ** 2).sum(axis=1))
     >>> jde.best.round(3)
     array([2., 2.])
     """
 
-    def __init__(self, genes: np.ndarray, bounds: tuple[float, float], rng: np.random.Generator) -> None:
-        self.genes, self.bounds, self.rng = genes, bounds, rng
-        self.F = np.full(len(genes), 0.5)
-        self.CR = np.full(len(genes), 0.9)
+    def __init__(self, vectors: np.ndarray, bounds: tuple[float, float], rng: np.random.Generator) -> None:
+        self.vectors, self.bounds, self.rng = vectors, bounds, rng
+        self.F = np.full(len(vectors), 0.5)
+        self.CR = np.full(len(vectors), 0.9)
         self.scores = np.empty(0)
 
     @property
     def best(self) -> np.ndarray:
-        """The genes of the fittest individual."""
-        return self.genes[np.argmax(self.scores)] if len(self.scores) else self.genes[0]
+        """The fittest vector."""
+        return self.vectors[np.argmax(self.scores)] if len(self.scores) else self.vectors[0]
 
     def forget(self) -> None:
         """Have the next step score the parents again, because the fitness has changed."""
@@ -49,23 +49,23 @@ class JDE:
 
     def step(self, fitness: Fitness) -> None:
         """Breed one generation. A trial that is no worse replaces its parent, and hands down its F and CR."""
-        rng, (size, n_genes) = self.rng, self.genes.shape
+        rng, (size, n_dimensions) = self.rng, self.vectors.shape
         if not len(self.scores):
-            self.scores = fitness(self.genes)
+            self.scores = fitness(self.vectors)
         draws = rng.random((5, size))
         F = np.where(draws[0] < TAU, F_RANGE[0] + draws[1] * (F_RANGE[1] - F_RANGE[0]), self.F)
         CR = np.where(draws[2] < TAU, draws[3], self.CR)
 
         others = (rng.random((size, size)) + np.eye(size)).argsort(axis=1)[:, :3]
-        base, plus, minus = self.genes[others.T]
+        base, plus, minus = self.vectors[others.T]
         mutants = (base + F[:, None] * (plus - minus)).clip(*self.bounds)
 
-        crossed = rng.random((size, n_genes)) < CR[:, None]
-        crossed[np.arange(size), (draws[4] * n_genes).astype(int)] = True
-        trials = np.where(crossed, mutants, self.genes)
+        crossed = rng.random((size, n_dimensions)) < CR[:, None]
+        crossed[np.arange(size), (draws[4] * n_dimensions).astype(int)] = True
+        trials = np.where(crossed, mutants, self.vectors)
 
         scores = fitness(trials)
         won = scores >= self.scores
-        self.genes = np.where(won[:, None], trials, self.genes)
+        self.vectors = np.where(won[:, None], trials, self.vectors)
         self.scores = np.where(won, scores, self.scores)
         self.F, self.CR = np.where(won, F, self.F), np.where(won, CR, self.CR)

@@ -1,29 +1,29 @@
 """Diagonal metric matrices: how jDE breeds them, and how a table scores them.
 
-A gene is the factor by which a feature is stretched, so a diagonal element is its square. No gene
-reaches zero: a feature that every matrix had dropped could never come back.
+A feature's *weight* is its diagonal element, and its *scale* is the square root of that: how far it is stretched.
+jDE breeds scales. None reaches zero: a feature that every matrix had dropped could never come back.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from featuregym.clustering.scoring import Clusterings, Scorer
 from featuregym.data.encoding import Encoder
 from featuregym.data.sampling import draw_seed
 from featuregym.data.table import Table
 from featuregym.evolution.jde import JDE
+from featuregym.scoring.kmeans_scorer import Clusterings, KMeansScorer
 
-GENE_BOUNDS = (0.03, 1.0)
+SCALE_BOUNDS = (0.03, 1.0)
 SEARCH_ROWS = 2000
 ROWS_PER_CLASS = 20
 
 
 def first_generation(size: int, n_features: int, rng: np.random.Generator) -> JDE:
     """Return random matrices, led by the identity."""
-    genes = rng.uniform(0.2, 1.0, (size, n_features))
-    genes[0] = 1.0
-    return JDE(genes, GENE_BOUNDS, rng)
+    scales = rng.uniform(0.2, 1.0, (size, n_features))
+    scales[0] = 1.0
+    return JDE(scales, SCALE_BOUNDS, rng)
 
 
 def search_sample(table: Table, rng: np.random.Generator) -> Table:
@@ -31,12 +31,12 @@ def search_sample(table: Table, rng: np.random.Generator) -> Table:
     return table.sample(max(SEARCH_ROWS, ROWS_PER_CLASS * table.n_classes), rng)
 
 
-def lay_out(sample: Table, encoder: Encoder, objective: str, n_threads: int = 1) -> tuple[np.ndarray, Scorer]:
+def lay_out(sample: Table, encoder: Encoder, objective: str, n_threads: int = 1) -> tuple[np.ndarray, KMeansScorer]:
     """Return the mean of a sample's encoded rows, and those rows, less their mean, ready for the kernels."""
     points = encoder.encode(sample.values, np.arange(sample.n_features))
     centre = points.mean(axis=0)
     points -= centre
-    return centre, Scorer([points], len(centre), sample.labels, objective, n_threads)
+    return centre, KMeansScorer([points], len(centre), sample.labels, objective, n_threads)
 
 
 class MetricScorer:
@@ -53,7 +53,7 @@ class MetricScorer:
         table.check_distinct_rows()
         self.encoder = Encoder.fit(table)
         self.sample = search_sample(table, rng)
-        self.centre, self.rows = lay_out(self.sample, self.encoder, objective, n_threads)
+        self.centre, self.kmeans = lay_out(self.sample, self.encoder, objective, n_threads)
         self.objective, self.n_init, self._seeds = objective, n_init, np.array([draw_seed(rng)])
         self.n_scored = 0
 
@@ -67,9 +67,9 @@ class MetricScorer:
         coordinates, owners = self.encoder.coordinates(features)
         self.n_scored += len(scales)
         if scales.ndim == 3:
-            return self.rows.cluster_full(coordinates, scales, seeds, n_init)
+            return self.kmeans.cluster_full(coordinates, scales, seeds, n_init)
         repeated = scales[:, owners].repeat(len(seeds), axis=0)
-        return self.rows.cluster(coordinates, repeated, seeds[None].repeat(len(scales), axis=0).ravel(), n_init)
+        return self.kmeans.cluster(coordinates, repeated, seeds[None].repeat(len(scales), axis=0).ravel(), n_init)
 
     def score(self, features: Sequence[int] | np.ndarray, scales: np.ndarray) -> np.ndarray:
         """Return the objective for each row of `scales`."""
@@ -94,4 +94,4 @@ class MetricScorer:
 
     def evolve(self, jde: JDE, features: Sequence[int] | np.ndarray) -> None:
         """Breed one generation of dense matrices, masking all but `features` while they are scored."""
-        jde.step(lambda genes: self.score(features, genes[:, list(features)]))
+        jde.step(lambda scales: self.score(features, scales[:, list(features)]))

@@ -17,8 +17,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import Pipeline
 
 from featuregym import __version__
-from featuregym._names import check_count
-from featuregym.data.archive import FilePath
+from featuregym._base.checks import check_count
+from featuregym._base.files import FilePath
 from featuregym.data.labels import encode_labels
 from featuregym.data.sampling import take_rows
 from featuregym.experiments.runner import Grid, Results, Run, run_grid

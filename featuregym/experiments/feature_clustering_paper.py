@@ -11,7 +11,7 @@ from featuregym.data.bundled import load_dataset
 from featuregym.experiments.cross_validation import MEASURES, score_fold
 from featuregym.experiments.runner import Grid, Run
 from featuregym.experiments.statistics import margin, paired_test
-from featuregym.lcs.classifier import UCSClassifier
+from featuregym.lcs.ucs.classifier import UCSClassifier
 from featuregym.selection.feature_clusters import FeatureClusterSelector
 
 N_SEEDS, N_FOLDS = 30, 10

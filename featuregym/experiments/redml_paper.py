@@ -12,12 +12,13 @@ from sklearn.preprocessing import scale
 
 from featuregym import __version__
 from featuregym.agents.solving import solve
-from featuregym.clustering import f_measure, score_metrics
 from featuregym.data.bundled import load_dataset
 from featuregym.envs.element_insertion import ElementInsertionEnv
 from featuregym.experiments.cross_validation import split
 from featuregym.experiments.runner import Grid, Run
 from featuregym.experiments.statistics import margin, paired_test
+from featuregym.scoring.kmeans_scorer import score_metrics
+from featuregym.scoring.objectives import f_measure
 from featuregym.selection.redml import EDML, REDML
 
 N_SEEDS, N_FOLDS = 10, 5

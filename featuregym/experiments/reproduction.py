@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
-from featuregym._names import check_count, look_up
-from featuregym.data.archive import FilePath, writing
+from featuregym._base.checks import check_count, look_up
+from featuregym._base.files import FilePath, writing
 from featuregym.experiments.runner import run_grid
 from featuregym.experiments.statistics import paired_tests
 from featuregym.report.paper_plots import plot_against_paper

@@ -14,9 +14,10 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import ThreadpoolController
 
-from featuregym._monitor import monitoring
-from featuregym._names import listing
-from featuregym.data.archive import FilePath, writing
+from featuregym._base.errors import InputError
+from featuregym._base.files import FilePath, writing
+from featuregym._base.monitor import monitoring
+from featuregym._base.text import listing
 
 RESULTS, SETTINGS, FAILURES = "results.csv", "settings.json", "failures.csv"
 
@@ -131,9 +132,9 @@ def _claim(folder: Path, settings: Mapping[str, Any], columns: list[str]) -> Non
     if (folder / SETTINGS).exists():
         found = json.loads((folder / SETTINGS).read_text("utf-8"))
         if changed := sorted(name for name in {*found, *wanted} if found.get(name) != wanted.get(name)):
-            raise ValueError(f"{folder} was made with other settings ({listing(changed)}). Choose another folder.")
+            raise InputError(f"{folder} was made with other settings ({listing(changed)}). Choose another folder.")
     elif folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise ValueError(f"{folder} already holds files that are not from this experiment. Choose another folder.")
+        raise InputError(f"{folder} already holds files that are not from this experiment. Choose another folder.")
     else:
         with writing(folder / SETTINGS, overwrite=False) as draft:
             draft.write_text(json.dumps(wanted, indent=1), "utf-8")

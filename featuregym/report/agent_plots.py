@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from featuregym.agents.weights import Policy
+from featuregym.agents.policy import Policy
 from featuregym.report.canvas import axes_or_new, label
 
 

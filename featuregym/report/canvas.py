@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from matplotlib.axes import Axes
 
-from featuregym._names import printable
+from featuregym._base.text import printable
 
 ACCENT = "tab:orange"
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from featuregym._base.errors import InputError
 from featuregym.data.labels import as_vector
 from featuregym.data.sampling import stratified_sample, take_rows
 from featuregym.report.canvas import ACCENT, axes_or_new, label, labels
@@ -29,7 +30,7 @@ def plot_front(model: Any, ax: Axes | None = None) -> Axes:
     """
     ax, front = axes_or_new(ax), model if isinstance(model, pd.DataFrame) else model.front_
     if front.empty:
-        raise ValueError("There is no front to plot, because no agent searched.")
+        raise InputError("There is no front to plot, because no agent searched.")
     ax.plot(front.n_features, front.score, "o-", label="best set of that size")
     if not isinstance(model, pd.DataFrame):
         chosen = front[front.features.map(len) == model.get_support().sum()]

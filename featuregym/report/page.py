@@ -14,15 +14,15 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from featuregym import __version__
-from featuregym._names import printable
+from featuregym._base.text import printable
 from featuregym.data.sampling import stratified_sample
 from featuregym.data.table import Table
-from featuregym.lcs.stand_ins import stand_ins
+from featuregym.lcs.clusters.stand_ins import stand_ins
 from featuregym.report.metric_plots import plot_front, plot_rows, plot_weights
 from featuregym.report.rule_plots import plot_dissimilarity, plot_rule_coverage
-from featuregym.selection.metric_study import MetricStudy
-from featuregym.selection.rule_study import RuleStudy
-from featuregym.selection.study import SELECTED
+from featuregym.studies.metric_study import MetricStudy
+from featuregym.studies.rule_study import RuleStudy
+from featuregym.studies.study import SELECTED
 
 _ROWS_FOR_STAND_INS = 2000
 

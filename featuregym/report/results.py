@@ -7,13 +7,13 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from featuregym.agents.weights import Policy
-from featuregym.data.archive import check_free, writing
+from featuregym._base.files import check_free, writing
+from featuregym.agents.policy import Policy
 from featuregym.report.agent_plots import plot_learning_curve
 from featuregym.report.page import render_report
-from featuregym.selection.metric_study import MetricStudy
-from featuregym.selection.rule_study import RuleStudy
 from featuregym.storage import save
+from featuregym.studies.metric_study import MetricStudy
+from featuregym.studies.rule_study import RuleStudy
 
 FILES = ("model.fgm", "result.json", "report.html")
 

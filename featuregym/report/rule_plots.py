@@ -9,6 +9,7 @@ from matplotlib.patches import Rectangle
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
+from featuregym._base.errors import InputError
 from featuregym.data.labels import as_vector
 from featuregym.data.sampling import stratified_sample, take_rows
 from featuregym.report.canvas import axes_or_new, labels
@@ -25,7 +26,7 @@ def plot_dissimilarity(selector: Any, ax: Axes | None = None) -> Axes:
     Of many features, only the kept ones are named.
     """
     if selector.dissimilarity_ is None:
-        raise ValueError("With method=None there is no dissimilarity matrix to plot.")
+        raise InputError("With method=None there is no dissimilarity matrix to plot.")
     ax, order = axes_or_new(ax, (7.5, 6)), np.flatnonzero(selector.labels_ >= 0)
     if len(order) > 2:
         order = order[

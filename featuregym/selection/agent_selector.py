@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from featuregym._monitor import Monitor, monitoring
-from featuregym._names import check_amount
+from featuregym._base.checks import check_amount
+from featuregym._base.monitor import Monitor, monitoring
 from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.envs.feature_selection import FeatureSelectionEnv

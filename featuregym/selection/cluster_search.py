@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from featuregym._monitor import Monitor
-from featuregym._names import check_count, look_up
-from featuregym._threads import count_threads
+from featuregym._base.checks import check_count, look_up
+from featuregym._base.errors import InputError
+from featuregym._base.monitor import Monitor
 from featuregym.agents.solving import own_agent, run_agent
 from featuregym.data.table import Table
 from featuregym.envs.base import check_keep
 from featuregym.envs.cluster_choice import ClusterChoiceEnv
 from featuregym.envs.descriptors import DESCRIPTORS
 from featuregym.envs.front import Entry, Features
-from featuregym.lcs.dissimilarity import DISSIMILARITIES
-from featuregym.lcs.feature_clusters import Clusterer, FeatureClusters
-from featuregym.lcs.representatives import REPRESENTATIVES, Evidence
+from featuregym.kernels.threads import count_threads
+from featuregym.lcs.clusters.clustering import Clusterer, FeatureClusters
+from featuregym.lcs.clusters.dissimilarity import DISSIMILARITIES
+from featuregym.lcs.clusters.representatives import REPRESENTATIVES, Evidence
 
 EVALUATIONS_PER_PICK = 10
 MOST_EVALUATIONS = 100
@@ -102,11 +103,11 @@ def _count_picks(
         n_picks = min(automatic, n_clusters or automatic) if representative == "agent" else n_clusters or automatic
     check_keep(keep, n_picks)
     if settings.method is None and n_picks > table.n_features:
-        raise ValueError(f"Cannot keep {n_picks} features: the limit is the table's {table.n_features} feature(s).")
+        raise InputError(f"Cannot keep {n_picks} features: the limit is the table's {table.n_features} feature(s).")
     if n_clusters is not None and n_picks > n_clusters:
-        raise ValueError(f"Cannot keep {n_picks} features from {n_clusters} clusters: each cluster gives one.")
+        raise InputError(f"Cannot keep {n_picks} features from {n_clusters} clusters: each cluster gives one.")
     if representative != "agent" and n_clusters not in (None, n_picks):
-        raise ValueError(f"Only representative='agent' can choose among clusters; {representative!r} uses them all.")
+        raise InputError(f"Only representative='agent' can choose among clusters; {representative!r} uses them all.")
     return n_picks, n_clusters if representative == "agent" else n_picks
 
 

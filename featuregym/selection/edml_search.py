@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featuregym._monitor import Monitor
-from featuregym._names import check_count, look_up
-from featuregym._threads import count_threads
+from featuregym._base.checks import check_count, look_up
+from featuregym._base.monitor import Monitor
 from featuregym.data.table import Table
 from featuregym.envs.base import DEFAULT_MAX_FEATURES, check_keep
 from featuregym.envs.front import Entry
 from featuregym.evolution.full_metrics import MATRICES
 from featuregym.evolution.jde import MIN_POPULATION
 from featuregym.evolution.metrics import MetricScorer, first_generation
+from featuregym.kernels.threads import count_threads
 from featuregym.selection.finalists import FINALISTS_PER_SET, fill_in, fit_model, most_reliable, on_every_row
 from featuregym.selection.metric_model import Generation, Outcome
 
@@ -52,21 +52,21 @@ def run_edml(
     check_keep(keep, size)
     kept = np.isin(features, keep)
 
-    def heaviest(genes: np.ndarray, n: int) -> np.ndarray:
+    def heaviest(scales: np.ndarray, n: int) -> np.ndarray:
         """Mask all but the `n` largest elements, counting the kept ones first."""
         if n == len(features):
-            return genes
-        return genes * (np.argsort(-(genes + kept), kind="stable").argsort() < n)
+            return scales
+        return scales * (np.argsort(-(scales + kept), kind="stable").argsort() < n)
 
-    def as_entry(genes: np.ndarray, n: int) -> Entry:
-        masked = heaviest(genes, n)
+    def as_entry(scales: np.ndarray, n: int) -> Entry:
+        masked = heaviest(scales, n)
         return Entry(tuple(features[masked > 0].tolist()), masked[masked > 0] ** 2, np.nan)
 
     jde, history = first_generation(settings.population_size, len(features), rng), []
     for generation in range(settings.n_generations):
         if monitor.expired:
             break
-        jde.step(lambda genes: scorer.score(features, heaviest(genes, size)))
+        jde.step(lambda scales: scorer.score(features, heaviest(scales, size)))
         weights = np.zeros(table.n_features)
         weights[features] = jde.best**2
         names = tuple(table.schema.names[j] for j in as_entry(jde.best, size).features)
@@ -75,12 +75,12 @@ def run_edml(
 
     leaders = np.argsort(-jde.scores, kind="stable")[: 0 if monitor.expired else 2 * FINALISTS_PER_SET]
     best = most_reliable(
-        [as_entry(genes, size) for genes in jde.genes[leaders]] or [as_entry(jde.best, size)], scorer, rng
+        [as_entry(scales, size) for scales in jde.vectors[leaders]] or [as_entry(jde.best, size)], scorer, rng
     )
-    genes = np.zeros(len(features))
-    genes[np.searchsorted(features, best.features)] = np.sqrt(best.weights)
+    scales = np.zeros(len(features))
+    scales[np.searchsorted(features, best.features)] = np.sqrt(best.weights)
     smaller = range(max(len(keep), 1), min(size, DEFAULT_MAX_FEATURES + 1)) if history and with_front else []
-    front = [fit_model(as_entry(genes, n), scorer, rng) for n in [*smaller, size]]
+    front = [fit_model(as_entry(scales, n), scorer, rng) for n in [*smaller, size]]
     if MATRICES[settings.matrix]:
         front = [fill_in(model, [], scorer, rng, monitor) for model in front]
     front = on_every_row(front, len(front) - 1, table, scorer, monitor)

@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from featuregym._monitor import Monitor, monitoring
+from featuregym._base.errors import InputError
+from featuregym._base.monitor import Monitor, monitoring
 from featuregym.agents.solving import DEFAULT_AGENT
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.envs.front import front_frame
@@ -137,13 +138,13 @@ class FeatureClusterSelector(ColumnSelector):
         check_is_fitted(self)
         (leaving,), (joining,) = self.schema_.positions([old]), self.schema_.positions([new])
         if not self.support_[leaving]:
-            raise ValueError(f"{old!r} is not among the kept features.")
+            raise InputError(f"{old!r} is not among the kept features.")
         if leaving in self.schema_.positions(self.keep):
-            raise ValueError(f"{old!r} is in keep, so it must stay.")
+            raise InputError(f"{old!r} is in keep, so it must stay.")
         if self.labels_[leaving] != self.labels_[joining]:
-            raise ValueError(f"{new!r} is not in the same cluster as {old!r}; clusters_ lists the members.")
+            raise InputError(f"{new!r} is not in the same cluster as {old!r}; clusters_ lists the members.")
         if self.support_[joining] and joining != leaving:
-            raise ValueError(f"{new!r} is already kept.")
+            raise InputError(f"{new!r} is already kept.")
         self.support_ = self.support_.copy()
         self.support_[leaving] = False
         self.support_[joining] = True

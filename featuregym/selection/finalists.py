@@ -9,14 +9,14 @@ from functools import partial
 
 import numpy as np
 
-from featuregym._monitor import Monitor
-from featuregym.clustering.scoring import Scorer
+from featuregym._base.monitor import Monitor
 from featuregym.data.sampling import draw_seed
 from featuregym.data.table import Table
 from featuregym.envs.front import Entry, Features
 from featuregym.evolution.full_metrics import informed_factors, population_around, symmetric
 from featuregym.evolution.jde import JDE
-from featuregym.evolution.metrics import GENE_BOUNDS, MetricScorer
+from featuregym.evolution.metrics import SCALE_BOUNDS, MetricScorer
+from featuregym.scoring.kmeans_scorer import KMeansScorer
 from featuregym.selection.metric_model import MetricModel
 
 # Successive halving: how many sets stay in each round, and how many generations each then gets.
@@ -46,9 +46,9 @@ def tune(rivals: list[Entry], scorer: MetricScorer, rng: np.random.Generator, mo
 
 
 def _fittest(features: Features, jde: JDE) -> list[Entry]:
-    """Return the best few individuals of a population whose genes line up with `features`."""
+    """Return the best few individuals of a population whose scales line up with `features`."""
     order = np.argsort(-jde.scores, kind="stable")[:FINALISTS_PER_SET]
-    return [Entry(features, jde.genes[i] ** 2, float(jde.scores[i])) for i in order]
+    return [Entry(features, jde.vectors[i] ** 2, float(jde.scores[i])) for i in order]
 
 
 def without_each(entry: Entry, keep: Features, scorer: MetricScorer) -> list[Entry]:
@@ -93,11 +93,11 @@ def fill_in(
     def starts(features: Features) -> np.ndarray:
         coordinates, _ = scorer.encoder.coordinates(features)
         plain = np.diag(diagonal.scales) if features == diagonal.features else np.eye(len(coordinates))
-        return np.array([plain, *informed_factors(scorer.rows, coordinates)])
+        return np.array([plain, *informed_factors(scorer.kmeans, coordinates)])
 
-    def fitness(features: Features, genes: np.ndarray, n_restarts: int = scorer.n_init) -> np.ndarray:
-        side = math.isqrt(genes[0].size)
-        return scorer.expect(features, genes.reshape(-1, side, side), seed, n_restarts)
+    def fitness(features: Features, factors: np.ndarray, n_restarts: int = scorer.n_init) -> np.ndarray:
+        side = math.isqrt(factors[0].size)
+        return scorer.expect(features, factors.reshape(-1, side, side), seed, n_restarts)
 
     if len(diagonal.scales) == 1 or monitor.expired:
         return diagonal
@@ -107,7 +107,7 @@ def fill_in(
         if not monitor.expired:
             jde.step(partial(fitness, features))
     seed = draw_seed(rng)
-    best = jde.genes[fitness(features, jde.genes, FRESH_RESTARTS).argmax()]
+    best = jde.vectors[fitness(features, jde.vectors, FRESH_RESTARTS).argmax()]
     full = _fit(features, symmetric(best.reshape(math.isqrt(len(best)), -1)), scorer, rng)
     return full if full.score > diagonal.score else diagonal
 
@@ -137,8 +137,8 @@ def on_every_row(
         if refitted and monitor.expired:
             break
         width = len(model.scales)
-        rows = Scorer(model.blocks(table.values, all_columns=True), width, table.labels, scorer.objective)
-        result = rows.cluster(np.arange(width), np.ones((1, width)), 0, 0, model.centroids)
+        kmeans = KMeansScorer(model.blocks(table.values, all_columns=True), width, table.labels, scorer.objective)
+        result = kmeans.cluster(np.arange(width), np.ones((1, width)), 0, 0, model.centroids)
         refitted.append(replace(model, centroids=result.centroids[0].astype(np.float64), score=float(result.scores[0])))
     return sorted(refitted, key=lambda model: len(model.features))
 
@@ -150,8 +150,8 @@ def _scales(entry: Entry) -> np.ndarray:
 def _population_around(weights: np.ndarray, rng: np.random.Generator) -> JDE:
     """Return the agent's matrix, some near it, and some anywhere."""
     best = np.sqrt(weights / weights.max())
-    genes = rng.uniform(0.2, 1.0, (TUNING_POPULATION, len(best)))
+    scales = rng.uniform(0.2, 1.0, (TUNING_POPULATION, len(best)))
     near = TUNING_POPULATION // 2
-    genes[:near] = best * np.exp(rng.normal(0, 0.25, (near, len(best))))
-    genes[0] = best
-    return JDE(genes.clip(*GENE_BOUNDS), GENE_BOUNDS, rng)
+    scales[:near] = best * np.exp(rng.normal(0, 0.25, (near, len(best))))
+    scales[0] = best
+    return JDE(scales.clip(*SCALE_BOUNDS), SCALE_BOUNDS, rng)

@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from featuregym._monitor import Monitor, monitoring
+from featuregym._base.monitor import Monitor, monitoring
 from featuregym.agents.solving import DEFAULT_AGENT
-from featuregym.clustering.objectives import agreement
 from featuregym.data.estimator import TableEstimator
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.data.table import Table
 from featuregym.envs.front import front_frame
+from featuregym.scoring.objectives import agreement
 from featuregym.selection.edml_search import EDMLSettings, run_edml
 from featuregym.selection.metric_model import Outcome
 from featuregym.selection.redml_search import REDMLSearch, REDMLSettings

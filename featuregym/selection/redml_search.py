@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featuregym._monitor import Monitor
-from featuregym._names import check_amount, check_count, look_up
+from featuregym._base.checks import check_amount, check_count, look_up
+from featuregym._base.monitor import Monitor
 from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent
 from featuregym.data.table import Table
 from featuregym.envs.element_insertion import ElementInsertionEnv
@@ -110,7 +110,7 @@ class REDMLSearch:
         jde, mask = first_generation(settings.population_size, self.table.n_features, self.rng), every_feature
         for generation in range(n_generations):
             # 2, 3. Their diagonal elements are stored, and each episode starts with all of them at zero.
-            env.set_population(jde.genes**2)
+            env.set_population(jde.vectors**2)
             # 4, 5. RL inserts elements, scoring each insertion, until the threshold or the last element.
             self._run_episodes(monitor)
             # 6. RL suggests the elements that perform best.

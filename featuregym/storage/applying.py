@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from featuregym.data.archive import FilePath
-from featuregym.data.new_rows import read_new_rows
-from featuregym.data.options import ReadOptions
-from featuregym.lcs.classifier import UCSClassifier
+from featuregym._base.errors import InputError
+from featuregym._base.files import FilePath
+from featuregym.data.reading.new_rows import read_new_rows
+from featuregym.data.reading.options import ReadOptions
+from featuregym.lcs.ucs.classifier import UCSClassifier
 
 _CELLS_AT_ONCE = 4_000_000
 
@@ -22,7 +23,7 @@ def apply_model(model: Any, source: FilePath, options: ReadOptions) -> tuple[pd.
     """
     first = model[0] if isinstance(model, Pipeline) else model
     if not hasattr(first, "schema_"):
-        raise ValueError("That file holds a policy, not a model. Pass it to select with --agent.")
+        raise InputError("That file holds a policy, not a model. Pass it to select with --agent.")
     used = first.used_features() if isinstance(first, UCSClassifier) else first.get_support(indices=True)
     rows = read_new_rows(source, first.schema_.take(used.tolist()), options)
     notes = [f"Read {len(rows.cells):,} rows, and found the {len(used)} column(s) that the model needs.", *rows.notes]

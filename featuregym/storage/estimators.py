@@ -9,13 +9,14 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from featuregym._base.errors import InputError
 from featuregym.data.encoding import Encoder
 from featuregym.data.schema import Schema
-from featuregym.lcs.classifier import UCSClassifier
-from featuregym.lcs.index import Conditions
-from featuregym.lcs.levels import MAX_LEVELS, Levels
-from featuregym.lcs.rule_model import RuleModel
-from featuregym.lcs.rule_set import RuleSet
+from featuregym.lcs.ucs.classifier import UCSClassifier
+from featuregym.lcs.ucs.index import Conditions
+from featuregym.lcs.ucs.levels import MAX_LEVELS, Levels
+from featuregym.lcs.ucs.rule_model import RuleModel
+from featuregym.lcs.ucs.rule_set import RuleSet
 from featuregym.selection.agent_selector import AgentSelector
 from featuregym.selection.feature_clusters import FeatureClusterSelector
 from featuregym.selection.metric_model import MetricModel
@@ -62,7 +63,7 @@ def restore(header: Header, arrays: Arrays, prefix: str) -> Any:
         )
     kind, _, fill = _KINDS[header["kind"]]
     model, names = kind(**header["parameters"]), tuple(header["columns"])
-    model.schema_ = Schema(names, {int(j): tuple(words) for j, words in header["categories"].items()})
+    model.schema_ = Schema(names, {int(j): tuple(categories) for j, categories in header["categories"].items()})
     model.n_features_in_ = len(names)
     if all(isinstance(name, str) for name in names):
         model.feature_names_in_ = np.array(names, dtype=object)
@@ -112,7 +113,7 @@ def _restore_values(stored: Header) -> np.ndarray:
 def _require(*conditions: Any) -> None:
     """The kernels do not check their bounds, so what a file tells them must be checked here."""
     if not all(np.all(condition) for condition in conditions):
-        raise ValueError("its arrays do not fit together")
+        raise InputError("its arrays do not fit together")
 
 
 def _dump_metric(model: Any, arrays: Arrays) -> Header:

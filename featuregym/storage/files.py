@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from featuregym.agents.weights import Policy
-from featuregym.data.archive import FilePath, reading, write_archive
+from featuregym._base.archive import open_archive, write_archive
+from featuregym._base.files import FilePath
+from featuregym.agents.policy import Policy
 from featuregym.storage.estimators import Arrays, dump, restore
 
 
@@ -43,5 +44,5 @@ def load(path: FilePath) -> Any:
     ValueError
         If the file is truncated, damaged, or from a newer release.
     """
-    with reading(path) as (header, arrays):
+    with open_archive(path) as (header, arrays):
         return Policy.restore(header, arrays) if header["kind"] == "Policy" else restore(header, arrays, "")

@@ -12,8 +12,8 @@ from stable_baselines3.common.env_checker import check_env
 
 import featuregym as fg
 from featuregym.agents import make_agent, sb3
+from featuregym.agents.policy import SHIPPED, Policy, shipped_policy
 from featuregym.agents.training import TEST_SEEDS, generated_task, play_episode
-from featuregym.agents.weights import SHIPPED, Policy, shipped_policy
 
 IDS = [name for name in gymnasium.registry if name.startswith("featuregym/")]
 

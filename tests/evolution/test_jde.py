@@ -34,5 +34,5 @@ def test_controls_adapt_within_their_ranges():
 
 def test_a_generation_is_one_batch_inside_the_bounds():
     batches = []
-    evolve(lambda genes: batches.append(genes) or sphere(genes), 4)
+    evolve(lambda vectors: batches.append(vectors) or sphere(vectors), 4)
     assert np.shape(batches) == (5, 50, 10) and np.abs(batches).max() <= 5.12

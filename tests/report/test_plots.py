@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 import featuregym as fg
 from featuregym import report
-from featuregym.agents.weights import shipped_policy
+from featuregym.agents.policy import shipped_policy
 
 
 @pytest.fixture(scope="module")

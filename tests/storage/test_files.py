@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import featuregym as fg
-from featuregym.data import archive
+from featuregym._base import archive
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 KINDS = {

@@ -1,0 +1,1 @@
+"""What every layer uses: argument checks, errors, the monitor and the archive format."""

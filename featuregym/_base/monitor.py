@@ -1,0 +1,97 @@
+"""How a long job reports its progress and learns that it must stop."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from math import inf
+from threading import Event
+from time import monotonic
+from typing import Any
+
+from featuregym._base.checks import check_amount
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """A job's deadline, its stop signal, and its share of a progress bar.
+
+    Attributes
+    ----------
+    on_advance : callable or None
+        Receives each finished share of the whole job; the shares add up to at most 1.
+    stop : threading.Event
+        Set it, from any thread, to make the job return the best that it has.
+    """
+
+    on_advance: Callable[[float], None] | None = None
+    stop: Event = field(default_factory=Event)
+    deadline: float = inf
+    share: float = 1.0
+
+    @property
+    def expired(self) -> bool:
+        """Whether the job should wrap up now."""
+        return self.stop.is_set() or monotonic() >= self.deadline
+
+    def advance(self, share: float) -> None:
+        """Report that a further `share` of this job is done."""
+        if self.on_advance is not None:
+            self.on_advance(share * self.share)
+
+    def part(self, share: float) -> "Monitor":
+        """Return the monitor of a step that makes up `share` of this job."""
+        return replace(self, share=self.share * share)
+
+    def phase(self, share: float) -> "Monitor":
+        """Like `part`, and the step may use only that share of the time left."""
+        now = monotonic()
+        return replace(self.part(share), deadline=now + (self.deadline - now) * share)
+
+
+@contextmanager
+def monitoring(
+    title: str, verbose: bool = False, max_time: float | None = None, parent: Monitor | None = None
+) -> Iterator[Monitor]:
+    """Yield a monitor that expires after `max_time` seconds and, if `verbose`, draws a bar."""
+    monitor = parent or Monitor()
+    if max_time is not None:
+        deadline = monotonic() + check_amount("max_time", max_time)
+        monitor = replace(monitor, deadline=min(monitor.deadline, deadline))
+    if not verbose:
+        yield monitor
+        return
+
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    with _notebook_bar(title) if console.is_jupyter else _terminal_bar(title, console) as advance:
+        yield replace(monitor, on_advance=advance)
+        if not monitor.stop.is_set():
+            advance(1.0)
+
+
+@contextmanager
+def _terminal_bar(title: str, console: Any) -> Iterator[Callable[[float], None]]:
+    from rich.progress import Progress
+
+    with Progress(console=console, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=1.0)
+        yield partial(bar.advance, task)
+
+
+@contextmanager
+def _notebook_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """Rich's own needs ipywidgets, which JupyterLab does not bring."""
+    from IPython.display import display
+
+    handle, done = display({"text/plain": title}, raw=True, display_id=True), 0.0
+
+    def advance(share: float) -> None:
+        nonlocal done
+        before, done = done, min(done + share, 1.0)
+        if (percent := int(100 * done)) > int(100 * before):
+            html = f'{title} <progress max="100" value="{percent}"></progress> {percent}%'
+            handle.update({"text/plain": f"{title} {percent}%", "text/html": html}, raw=True)
+
+    yield advance

@@ -1,0 +1,1 @@
+"""Feature dissimilarity, feature clusters and their representatives."""

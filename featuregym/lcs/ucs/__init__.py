@@ -1,0 +1,1 @@
+"""UCS, the rule learner."""

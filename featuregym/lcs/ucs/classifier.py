@@ -1,0 +1,171 @@
+"""The scikit-learn face of UCS."""
+
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from featuregym._base.monitor import Monitor, monitoring
+from featuregym._base.text import printable
+from featuregym.data.estimator import TableEstimator
+from featuregym.data.sampling import Seed, make_rng
+from featuregym.lcs.ucs.rule_model import fit_rules
+from featuregym.lcs.ucs.rule_set import RuleSet
+from featuregym.lcs.ucs.training import UCSSettings
+from featuregym.lcs.ucs.wording import describe
+
+
+class UCSClassifier(ClassifierMixin, TableEstimator):
+    """A supervised learning classifier system: a population of IF-THEN rules that vote.
+
+    This is UCS (Bernadó-Mansilla and Garrell-Guiu, 2003). It departs from the paper in that intervals
+    end at up to 62 quantiles, and the final fitness is
+    measured on every training row. A missing cell or an unseen category meets no condition.
+
+    Parameters
+    ----------
+    population_size : int, default 4000
+        The most rules, counting copies.
+    n_iterations : int, optional
+        Rows shown. By default 60 for each row, but from 50,000 to 300,000.
+    max_conditions : int or None, default 20
+        The most features in one rule.
+    p_spec : float, default 0.5
+        The share of the features on which covering puts a condition.
+    nu : int, default 20
+        Fitness is accuracy to this power.
+    theta_ga : float, default 25
+        The GA runs in a correct set whose rules have waited this many iterations, on average.
+    tournament_share : float, default 0.1
+        The share of the correct set that competes to be a parent.
+    crossover_rate : float, default 0.8
+    mutation_rate : float, default 0.18
+    balanced : bool, default True
+        Show each class equally often, so that rare ones are learned.
+    feature_clusters : array-like of shape (n_features,), optional
+        Each column's cluster, such as `FeatureClusterSelector.labels_`; -1 for none. A rule then uses at
+        most one feature of a cluster, and prefers a mate that draws on other clusters.
+    max_time : float, optional
+        Seconds after which learning stops.
+    random_state : int, optional
+    verbose : bool
+        Draw a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"legs": [2, 2, 4, 4] * 50, "colour": ["red", "blue"] * 100})
+    >>> model = UCSClassifier(random_state=0).fit(X, ["bird", "bird", "cat", "cat"] * 50)
+    >>> sorted(model.compact().rules_.rule)
+    ['IF legs <= 3 THEN bird', 'IF legs > 3 THEN cat']
+    """
+
+    def __init__(
+        self,
+        population_size: int = UCSSettings.population_size,
+        n_iterations: int | None = None,
+        *,
+        max_conditions: int | None = UCSSettings.max_conditions,
+        p_spec: float = UCSSettings.p_spec,
+        nu: int = UCSSettings.nu,
+        theta_ga: float = UCSSettings.theta_ga,
+        tournament_share: float = UCSSettings.tournament_share,
+        crossover_rate: float = UCSSettings.crossover_rate,
+        mutation_rate: float = UCSSettings.mutation_rate,
+        balanced: bool = True,
+        feature_clusters: Any = None,
+        max_time: float | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.population_size = population_size
+        self.n_iterations = n_iterations
+        self.max_conditions = max_conditions
+        self.p_spec = p_spec
+        self.nu = nu
+        self.theta_ga = theta_ga
+        self.tournament_share = tournament_share
+        self.crossover_rate = crossover_rate
+        self.mutation_rate = mutation_rate
+        self.balanced = balanced
+        self.feature_clusters = feature_clusters
+        self.max_time = max_time
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, monitor: Monitor | None = None) -> Self:
+        """Learn the rules. `monitor` lets a caller follow the learning and stop it."""
+        with monitoring("UCS", self.verbose, self.max_time, monitor) as monitor:
+            table = self._training_table(X, y)
+            self.model_ = fit_rules(table, self._settings(UCSSettings), make_rng(self.random_state), monitor)
+        self.classes_ = table.classes
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each class's share of the vote. Where no rule matches, its share of the training rows."""
+        rows = self._rows(X)
+        return self.model_.rules.probabilities(rows)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the class with the most votes."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    @property
+    def rules_(self) -> pd.DataFrame:
+        """The rules, the most important first.
+
+        `rule` is the text and `conditions` the same as data. `support` counts the training rows that it
+        matches, `accuracy` is the share of those in its class, and `vote` is its weight in a prediction.
+        """
+        return self._describe(self.model_.rules)
+
+    def format_rules(self, limit: int | None = None) -> str:
+        """Return the first rules as text, one a line."""
+        check_is_fitted(self)
+        rules = self._describe(self.model_.rules.take(np.arange(len(self.model_.rules))[:limit]))
+        lines = (f"{each.rule}  [support {each.support}, accuracy {each.accuracy:.3f}]" for each in rules.itertuples())
+        return "\n".join(map(printable, lines))
+
+    def matches(self, X: Any) -> np.ndarray:
+        """Return flags of shape (n_rows, n_rules), in the order of `rules_`."""
+        rows = self._rows(X)
+        return self.model_.rules.matches(rows)
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Return the rules that match each row, with the `row`'s position and each rule's `share` of its vote.
+
+        Within a row the largest share comes first. The index is that of `rules_`.
+        """
+        rows, rules = np.nonzero(self.matches(X))
+        used, places = np.unique(rules, return_inverse=True)
+        explained = self._describe(self.model_.rules.take(used)).set_axis(used).iloc[places]
+        explained.insert(0, "row", rows)
+        explained.insert(2, "share", explained.vote / np.bincount(rows, explained.vote)[rows])
+        return explained.sort_values(["row", "share"], ascending=[True, False], kind="stable")
+
+    def used_features(self) -> np.ndarray:
+        """Return the positions of the input columns that some rule reads."""
+        check_is_fitted(self)
+        features, _, lengths = self.model_.rules.conditions
+        return np.array(self.model_.features)[np.unique(features[np.arange(features.shape[1]) < lengths[:, None]])]
+
+    def compact(self) -> Self:
+        """Return a fitted copy with only the few rules that matter."""
+        check_is_fitted(self)
+        smaller = copy(self)
+        smaller.model_ = self.model_.compacted()
+        return smaller
+
+    def _rows(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.model_.levels.of(self._values(X, self.model_.features))
+
+    def _describe(self, rules: RuleSet) -> pd.DataFrame:
+        return describe(rules, self.model_.levels, self.schema_.take(self.model_.features), self.classes_)

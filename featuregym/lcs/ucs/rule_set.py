@@ -1,0 +1,148 @@
+"""Finished rules: which rows they match, and how they vote."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featuregym.kernels.bits import ONE, bit, lowest_bit
+from featuregym.kernels.compiling import kernel
+from featuregym.kernels.lanes import WIDTH, load, splat, store, total, where_set
+from featuregym.lcs.ucs.index import Conditions, Index, empty_index, enter, match
+
+_ROWS_AT_ONCE = 1 << 16
+
+
+class Ballot(NamedTuple):
+    """An index in which each class's rules fill whole words, so that a class's vote is a few vector sums."""
+
+    lookup: Index
+    slots: np.ndarray  # of each rule
+    word_starts: np.ndarray  # (classes + 1)
+
+
+@dataclass(frozen=True)
+class RuleSet:
+    """Rules over features with `counts` levels.
+
+    Attributes
+    ----------
+    support, correct : ndarray
+        Training rows that each rule matches, and those of them in its class.
+    votes : ndarray
+        What each rule adds to its class when it matches.
+    prior : ndarray of shape (n_classes,)
+        The probabilities where no rule matches.
+    """
+
+    counts: np.ndarray
+    conditions: Conditions
+    labels: np.ndarray
+    numerosity: np.ndarray
+    support: np.ndarray
+    correct: np.ndarray
+    votes: np.ndarray
+    prior: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_ballot"}
+
+    def take(self, rules: np.ndarray) -> "RuleSet":
+        """Return the given rules, in that order."""
+        by_rule = {name: getattr(self, name)[rules] for name in ("labels", "numerosity", "support", "correct", "votes")}
+        return replace(self, conditions=self.conditions.take(rules), **by_rule)
+
+    def probabilities(self, rows: np.ndarray) -> np.ndarray:
+        """Return each class's share of the vote, for rows of levels."""
+        ballot = self._ballot
+        votes = np.zeros(len(ballot.lookup.alive) * WIDTH, np.float32)
+        votes[ballot.slots] = np.maximum(self.votes, 1e-30)  # Even the weakest rule beats having none.
+        shares = np.empty((len(rows), len(self.prior)))
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            _vote(ballot, votes, self.prior, rows[part], np.empty_like(ballot.lookup.alive), shares[part])
+        return shares
+
+    def coverage(self, rows: np.ndarray) -> np.ndarray:
+        """Return, for each rule, the bitset of the rows that it matches."""
+        ballot = self._ballot
+        covered = np.zeros((len(ballot.lookup.alive) * WIDTH, -(-len(rows) // 64)), np.uint64)
+        _cover(ballot.lookup, rows, np.empty_like(ballot.lookup.alive), covered)
+        return covered[ballot.slots]
+
+    def matches(self, rows: np.ndarray) -> np.ndarray:
+        """Return flags of shape (n_rows, n_rules)."""
+        return np.unpackbits(self.coverage(rows).view(np.uint8), axis=1, count=len(rows), bitorder="little").T > 0
+
+    def measured(self, rows: np.ndarray, labels: np.ndarray, class_weights: np.ndarray, nu: int) -> "RuleSet":
+        """Return the rules with their exact record on these rows. A rule's vote is fitness × numerosity."""
+        ballot = self._ballot
+        matched = np.zeros((len(self.prior), len(self)), np.int64)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            block = np.zeros((len(self.prior), len(ballot.lookup.alive) * WIDTH), np.float32)
+            _tally(ballot.lookup, rows[part], labels[part], np.empty_like(ballot.lookup.alive), block)
+            matched += block[:, ballot.slots].astype(np.int64)
+        correct = matched[self.labels, np.arange(len(self))]
+        accuracy = correct * class_weights[self.labels] / np.maximum((matched.T * class_weights).sum(axis=1), 1e-9)
+        rules = replace(self, support=matched.sum(axis=0), correct=correct, votes=accuracy**nu * self.numerosity)
+        vars(rules)["_ballot"] = ballot
+        return rules
+
+    @cached_property
+    def _ballot(self) -> Ballot:
+        sizes = np.bincount(self.labels, minlength=len(self.prior))
+        word_starts = np.append(0, np.cumsum(-(-sizes // WIDTH)))
+        padding = word_starts[:-1] * WIDTH - (np.cumsum(sizes) - sizes)
+        slots = np.argsort(self.labels, kind="stable").argsort() + padding[self.labels]
+        index = empty_index(self.counts, max(word_starts[-1], 1) * WIDTH)
+        _enter_all(index, self.conditions, slots)
+        return Ballot(index, slots, word_starts)
+
+
+@kernel(allocates=False)
+def _enter_all(index: Index, conditions: Conditions, slots: np.ndarray) -> None:
+    for rule in range(len(slots)):
+        enter(index, conditions, rule, slots[rule])
+
+
+@kernel(allocates=False)
+def _cover(index: Index, rows: np.ndarray, match_set: np.ndarray, covered: np.ndarray) -> None:
+    for row in range(len(rows)):
+        match(index, rows, row, match_set)
+        for word in range(len(match_set)):
+            bits = match_set[word]
+            while bits:
+                covered[word * WIDTH + lowest_bit(bits), row >> 6] |= bit(row)
+                bits &= bits - ONE
+
+
+@kernel(allocates=False)
+def _tally(index: Index, rows: np.ndarray, labels: np.ndarray, match_set: np.ndarray, matched: np.ndarray) -> None:
+    for row in range(len(rows)):
+        match(index, rows, row, match_set)
+        for word in range(len(match_set)):
+            place = labels[row] * len(match_set) + word
+            if match_set[word]:
+                store(matched, place, load(matched, place) + where_set(match_set[word], splat(1)))
+
+
+@kernel(allocates=False)
+def _vote(
+    ballot: Ballot, votes: np.ndarray, prior: np.ndarray, rows: np.ndarray, match_set: np.ndarray, shares: np.ndarray
+) -> None:
+    for row in range(len(rows)):
+        match(ballot.lookup, rows, row, match_set)
+        cast = 0.0
+        for label in range(len(prior)):
+            vote = splat(0)
+            for word in range(ballot.word_starts[label], ballot.word_starts[label + 1]):
+                vote = vote + where_set(match_set[word], load(votes, word))
+            shares[row, label] = total(vote)
+            cast += shares[row, label]
+        for label in range(len(prior)):
+            shares[row, label] = shares[row, label] / cast if cast > 0 else prior[label]

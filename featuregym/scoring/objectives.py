@@ -1,0 +1,107 @@
+"""How well clusters agree with classes. Each objective scores a batch of contingency tables."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from featuregym._base.checks import look_up
+from featuregym.data.labels import as_vector
+from featuregym.kernels.compiling import kernel
+
+
+class Counts(NamedTuple):
+    """Rows in each (class, cluster) cell, in each class, and in each cluster, along the last axis."""
+
+    cells: np.ndarray
+    classes: np.ndarray
+    clusters: np.ndarray
+
+
+def _pairs(counts: np.ndarray) -> np.ndarray:
+    return (counts * (counts - 1.0)).sum(axis=-1) / 2
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """Divide, where 0 / 0 means that the two partitions are the same."""
+    return np.divide(top, bottom, out=np.ones(np.shape(top)), where=bottom > 0)
+
+
+def _pairwise_f(counts: Counts) -> np.ndarray:
+    return _ratio(2 * _pairs(counts.cells), _pairs(counts.classes) + _pairs(counts.clusters))
+
+
+def _adjusted_rand(counts: Counts) -> np.ndarray:
+    n = float(counts.classes.sum())
+    in_class, in_cluster = _pairs(counts.classes), _pairs(counts.clusters)
+    chance = in_class * in_cluster / max(n * (n - 1) / 2, 1)
+    return _ratio(_pairs(counts.cells) - chance, (in_class + in_cluster) / 2 - chance)
+
+
+def _normalised_information(counts: Counts) -> np.ndarray:
+    shares = (each / counts.classes.sum() for each in counts)
+    joint, of_class, of_cluster = (-(p * np.log(np.where(p > 0, p, 1))).sum(axis=-1) for p in shares)
+    return _ratio(2 * np.maximum(of_class + of_cluster - joint, 0), of_class + of_cluster)
+
+
+def balanced_accuracy(counts: Counts) -> np.ndarray:
+    """Return the mean recall of the classes that are present, where cluster `c` predicts class `c`."""
+    present = counts.classes > 0
+    correct = counts.cells[..., :: len(present) + 1]
+    return (correct[..., present] / counts.classes[present]).mean(axis=-1)
+
+
+Objective = Callable[[Counts], np.ndarray]
+OBJECTIVES: dict[str, Objective] = {
+    "f_measure": _pairwise_f,
+    "ari": _adjusted_rand,
+    "nmi": _normalised_information,
+}
+
+
+@kernel
+def _tabulate(labels: np.ndarray, clusters: np.ndarray, cells: np.ndarray, sizes: np.ndarray) -> None:
+    k = sizes.shape[1]
+    for m in range(len(clusters)):
+        for row in range(len(labels)):
+            cells[m, labels[row] * k + clusters[m, row]] += 1
+        for label in range(k):
+            for cluster in range(k):
+                sizes[m, cluster] += cells[m, label * k + cluster]
+
+
+def count(labels: np.ndarray, class_sizes: np.ndarray, clusters: np.ndarray) -> Counts:
+    """Tabulate each row of `clusters` against `labels`; there are as many clusters as classes."""
+    k = len(class_sizes)
+    cells, sizes = np.zeros((len(clusters), k * k), np.int32), np.zeros((len(clusters), k), np.int32)
+    _tabulate(labels, clusters, cells, sizes)
+    return Counts(cells, class_sizes, sizes)
+
+
+def agreement(y: Any, clusters: Any, objective: str) -> float:
+    """Return the named objective for any two labellings of the same rows."""
+    labels = pd.factorize(as_vector(y))[0]
+    groups = pd.factorize(as_vector(clusters, len(labels)))[0]
+    cells = pd.factorize(labels * len(labels) + groups)[0]
+    counts = Counts(np.bincount(cells), np.bincount(labels), np.bincount(groups))
+    return float(look_up("objective", objective, OBJECTIVES)(counts))
+
+
+def trivial_score(class_sizes: np.ndarray, objective: str) -> float:
+    """Return the objective of one cluster that holds every row."""
+    counts = Counts(class_sizes, class_sizes, class_sizes.sum(keepdims=True))
+    return round(float(look_up("objective", objective, OBJECTIVES)(counts)), 12) + 0.0
+
+
+def f_measure(y: Any, clusters: Any) -> float:
+    """Return the pairwise F-measure of a clustering.
+
+    Precision is the share of pairs in one cluster that are also in one class; recall is the reverse.
+
+    Examples
+    --------
+    >>> f_measure(["a", "a", "b", "b"], [1, 1, 0, 0]), f_measure(["a", "a", "b", "b"], [0, 0, 0, 0])
+    (1.0, 0.5)
+    """
+    return agreement(y, clusters, "f_measure")

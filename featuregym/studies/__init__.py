@@ -1,0 +1,1 @@
+"""What a command finds out: held-out scores, baselines and the verdict. Studies fit the public estimators."""
