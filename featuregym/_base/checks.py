@@ -40,3 +40,16 @@ def check_amount(name: str, value: Any, most: float = float("inf")) -> float:
         span = "of at least 0" if most == float("inf") else f"from 0 to {most:g}"
         raise InputError(f"{name} must be a number {span}, got {value!r}.")
     return float(value)
+
+
+def check_positions(positions: Iterable[Any], size: int) -> tuple[int, ...]:
+    """Return distinct positions in order, if each is a whole number under `size`. Kernels do not check bounds."""
+    found = set()
+    for position in positions:
+        is_whole = type(position) is int or (
+            isinstance(position, Real) and not isinstance(position, bool) and float(position).is_integer()
+        )
+        if not (is_whole and 0 <= position < size):
+            raise InputError(f"A feature's position must be a whole number from 0 to {size - 1}, got {position!r}.")
+        found.add(int(position))
+    return tuple(sorted(found))

@@ -1,7 +1,6 @@
 """Run any agent on any of the environments."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from importlib import import_module
@@ -13,17 +12,16 @@ import gymnasium
 import numpy as np
 import pandas as pd
 
-from featuregym._base.checks import check_count, look_up
+from featuregym._base.checks import look_up
 from featuregym._base.monitor import Monitor, monitoring
 from featuregym.agents.baselines import BeamSearch, ExhaustiveSearch, RandomSearch
 from featuregym.agents.interface import Agent, task_of
 from featuregym.agents.linear import LinearAgent
 from featuregym.agents.player import PolicyPlayer
-from featuregym.agents.policy import Policy
+from featuregym.agents.policy import TRAINABLE, Policy
 from featuregym.agents.stepwise import StepwiseSearch
 from featuregym.agents.tabular import TabularAgent
 from featuregym.data.sampling import Seed, make_rng
-from featuregym.envs.budget import Budget, SearchOver
 
 DEFAULT_AGENT = "linear"
 DEFAULT_EVALUATIONS = 200
@@ -52,7 +50,7 @@ def make_agent(agent: Any) -> Agent:
     if isinstance(agent, PathLike) or (isinstance(agent, str) and agent not in AGENTS and Path(agent).is_file()):
         agent = Policy.load(agent)
     if isinstance(agent, Policy):
-        return look_up("trainable agent", agent.agent, {name: AGENTS[name] for name in ("linear", "ppo")})(agent)
+        return look_up("trainable agent", agent.agent, {name: AGENTS[name] for name in TRAINABLE})(agent)
     if isinstance(agent, str):
         return look_up("agent", agent, AGENTS)()
     if not isinstance(agent, type):
@@ -80,13 +78,8 @@ def run_agent(
     task = task_of(env)
     if max_evaluations is None:
         max_evaluations = agent.evaluations_needed(task) if hasattr(agent, "evaluations_needed") else default
-    task.budget = Budget(check_count("max_evaluations", max_evaluations), monitor)
-    try:
-        with suppress(SearchOver):
-            agent.search(env, rng)
-        monitor.advance(task.budget.left / task.budget.total)
-    finally:
-        task.budget = None
+    with task.limited(max_evaluations, monitor):
+        agent.search(env, rng)
 
 
 def solve(

@@ -15,7 +15,7 @@ from featuregym.agents.moves import N_INPUTS, SEPARATION
 from featuregym.agents.policy import Policy
 from featuregym.agents.solving import run_agent
 from featuregym.data.sampling import draw_seed
-from featuregym.envs import SelectionEnv
+from featuregym.envs import DESCRIPTORS, SelectionEnv
 
 # Training draws its tables from seeds under `VALIDATION_SEEDS`. Seeds from `TEST_SEEDS` on are for judging.
 VALIDATION_SEEDS, TEST_SEEDS = 2**31, 2**32
@@ -73,10 +73,11 @@ def train_policy(
     curve: list[tuple[int, float]] = []
     with monitoring(f"Training {agent}", verbose, parent=monitor) as monitor:
         validation = [generated_task(environment, VALIDATION_SEEDS + i) for i in range(N_VALIDATION_TABLES)]
+        heuristic = best_heuristic(validation)
         for steps, weights, play in trainer(environment, n_steps, np.random.default_rng(seed), monitor):
             if not (curve and monitor.expired):
                 curve = [*curve, (steps, float(np.mean([play(task) for task in validation])))]
-            policy = Policy(agent, environment, weights, curve, seed)
+            policy = Policy(agent, environment, weights, curve, seed, heuristic)
             if on_checkpoint is not None:
                 on_checkpoint(policy)
     return policy
@@ -90,6 +91,18 @@ def play_episode(task: SelectionEnv, choose: Callable[[Any, np.ndarray], Any]) -
         observation, _, done, _, info = task.step(choose(observation, task.action_masks()))
         progress.append(task.progress(info["score"]))
     return float(np.mean(progress))
+
+
+def best_heuristic(tasks: list[SelectionEnv]) -> tuple[str, float]:
+    """Return the guiding descriptor that does best if its top feature is always taken, and its mean progress."""
+
+    def progress(name: str) -> float:
+        def choose(observation: Any, mask: np.ndarray) -> Any:
+            return np.argmax(observation["descriptors"][DESCRIPTORS.index(name) :: len(DESCRIPTORS)] + 2.0 * mask)
+
+        return float(np.mean([play_episode(task, choose) for task in tasks]))
+
+    return max(((name, progress(name)) for name in tasks[0].guide), key=lambda pair: pair[1])
 
 
 class _Revisit(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -119,7 +132,7 @@ def _train_ppo(environment: str, n_steps: int, rng: np.random.Generator, monitor
         )
 
         def choose(observation: Any, mask: np.ndarray) -> Any:
-            return model.predict(observation, action_masks=mask, deterministic=model.num_timesteps > 0)[0]
+            return model.predict(observation, action_masks=mask, deterministic=True)[0]
 
         def carry_on(*_: Any) -> bool:
             monitor.advance(n_envs / n_steps)

@@ -66,7 +66,7 @@ def show_metric_study(study: MetricStudy) -> None:
             score,
             ", ".join(f"{name} ({weight:.2g})" for name, weight in zip(features, weights, strict=True)),
         )
-        for size, features, weights, score in study.front.itertuples(index=False)
+        for size, features, weights, score in study.model.front_.itertuples(index=False)
     ]
     title = "The best set of each size, on rows that the search saw (* chosen)"
     front = table(title, ["", "Size", study.measure, "Features (weights)"], rows)

@@ -52,6 +52,8 @@ class Encoder:
     def coordinates(self, features: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the coordinates of `features`, and for each its owner's place among them."""
         chosen = np.asarray(features, np.int64)
+        if len(chosen) and chosen.view(np.uint64).max() >= len(self.starts) - 1:  # A negative one wraps round.
+            raise IndexError(f"Features {chosen.tolist()} are not all among the {len(self.starts) - 1} encoded.")
         if len(self.starts) == len(self.mean) + 1:
             return chosen, np.arange(len(chosen))
         first = self.starts[chosen]

@@ -37,12 +37,11 @@ class TableEstimator(BaseEstimator):
         self._remember_columns(cells, table.schema)
         return table
 
-    def _remember_columns(self, X: Any, schema: Schema) -> Self:
+    def _remember_columns(self, X: Any, schema: Schema) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)  # If this fit fails, no old model may be left to read the new columns.
         validate_data(self, as_cells(X), skip_check_array=True)
         self.schema_ = schema
-        return self
 
     def _settings(self, kind: type) -> Any:
         """Return the parameters that the dataclass `kind` names."""

@@ -1,4 +1,4 @@
-"""Random generators, samples of rows, and folds."""
+"""Random generators, and samples of rows."""
 
 import random
 import sys
@@ -55,20 +55,3 @@ def stratified_sample(labels: np.ndarray, size: int, rng: np.random.Generator, l
     members = np.split(np.argsort(labels.astype(np.int16), kind="stable"), np.cumsum(counts)[:-1])
     drawn = [rng.choice(rows, quota, replace=False) for rows, quota in zip(members, quotas, strict=True)]
     return np.sort(np.concatenate(drawn))
-
-
-def stratified_folds(
-    labels: np.ndarray, n_folds: int, rng: np.random.Generator, groups: np.ndarray | None = None
-) -> np.ndarray:
-    """Return each row's fold, dealing out each class in turn. A class may have fewer rows than folds.
-
-    Rows with the same number in `groups` are dealt together, under the class of the first.
-    """
-    if groups is not None:
-        _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
-        return stratified_folds(labels[first], n_folds, rng)[inverse]
-    order = rng.permutation(len(labels))
-    order = order[np.argsort(labels[order].astype(np.int16), kind="stable")]
-    folds = np.empty(len(labels), np.int64)
-    folds[order] = np.arange(len(labels)) % n_folds
-    return folds

@@ -1,7 +1,7 @@
 """What each column is, and any table as one matrix of floats."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -41,6 +41,12 @@ def check_size(n_rows: int, n_columns: int) -> None:
     for count, limit, what in (n_rows, MAX_ROWS, "rows"), (n_columns, MAX_COLUMNS, "columns"):
         if count > limit:
             raise InputError(f"The table has more {what} than the limit of {limit:,}.")
+
+
+def check_keep(keep: Sequence[int], max_features: int) -> None:
+    """Refuse to keep more features than are allowed."""
+    if len(keep) > max_features:
+        raise InputError(f"keep names {len(keep)} features, more than max_features ({max_features}).")
 
 
 @dataclass(frozen=True)
@@ -105,19 +111,25 @@ class Schema:
             raise InputError(f"Column {name!r} holds an infinite value (inf), first in data row {row + 1}.")
         return values
 
-    def positions(self, features: Iterable[Hashable] | Hashable | None) -> tuple[int, ...]:
-        """Return the positions of features given by name, by position or as a mask, in column order."""
+    def positions(self, features: Any, groups: Mapping[Hashable, Sequence[int]] | None = None) -> tuple[int, ...]:
+        """Return, in column order, the positions of features given by name, by position or as a flag for each.
+
+        The name of one of `groups` stands for its columns.
+        """
         if features is None:
             return ()
-        wanted = [features] if isinstance(features, str) or not isinstance(features, Iterable) else features
-        wanted = list(wanted)
-        if len(wanted) == len(self.names) and pd.api.types.infer_dtype(wanted) == "boolean":
-            return tuple(np.flatnonzero(np.array(wanted)).tolist())
-        index = {name: j for j, name in enumerate(self.names)}
-        found = set()
+        wanted = [features] if isinstance(features, str) or not isinstance(features, Iterable) else list(features)
+        index = {name: [j] for j, name in enumerate(self.names)} | dict(groups or {})
+        if wanted and all(isinstance(each, bool | np.bool_) for each in wanted):
+            if len(wanted) != len(self.names):
+                raise InputError(f"Give a flag for each of the {len(self.names)} columns; got {len(wanted)} flags.")
+            if isinstance(features, pd.Series) and set(features.index) == set(self.names):
+                wanted = features.reindex(list(self.names)).tolist()
+            return tuple(np.flatnonzero(wanted).tolist())
+        found: set[int] = set()
         for feature in wanted:
-            if feature in index:
-                found.add(index[feature])
+            if isinstance(feature, Hashable) and feature in index:
+                found.update(index[feature])
             elif isinstance(feature, Integral) and 0 <= int(feature) < len(self.names):
                 found.add(int(feature))
             else:

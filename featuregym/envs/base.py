@@ -1,7 +1,7 @@
 """The episode that every task shares: pick a feature, score the set, pay the reward."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -9,33 +9,25 @@ import numpy as np
 import pandas as pd
 from gymnasium import spaces
 
-from featuregym._base.checks import check_amount, check_count, unknown
+from featuregym._base.checks import check_amount, check_count, check_positions, unknown
 from featuregym._base.errors import InputError
-from featuregym.data.bundled import load_dataset
+from featuregym._base.monitor import Monitor
 from featuregym.data.encoding import Encoder
-from featuregym.data.generators import make_table
 from featuregym.data.sampling import Seed, make_rng
-from featuregym.data.schema import Schema
+from featuregym.data.schema import Schema, check_keep
 from featuregym.data.table import Table
 from featuregym.envs import rendering
-from featuregym.envs.budget import Budget
-from featuregym.envs.cache import BoundedCache
 from featuregym.envs.descriptors import DESCRIPTORS, Describer
 from featuregym.envs.front import Entry, Features, Front, front_frame
+from featuregym.envs.record import Budget, Record
+from featuregym.envs.sources import table_source
+from featuregym.envs.views import Descriptors, View, Views
 from featuregym.evolution.metrics import lay_out
 
 Observation = dict[str, np.ndarray]
 
 DEFAULT_MAX_FEATURES = 10
 MAX_WASTED_STEPS = 50
-_CACHED_SCORES = 50_000
-_CACHED_VIEW_BYTES = 32_000_000
-
-
-def check_keep(keep: Features, max_features: int) -> None:
-    """Refuse to keep more features than are allowed."""
-    if len(keep) > max_features:
-        raise InputError(f"keep names {len(keep)} features, more than max_features ({max_features}).")
 
 
 class Choices(NamedTuple):
@@ -43,15 +35,6 @@ class Choices(NamedTuple):
 
     schema: Schema
     usable: np.ndarray
-
-
-class View(NamedTuple):
-    """What is seen in a state, apart from its score."""
-
-    inserted: np.ndarray
-    allowed: np.ndarray
-    descriptors: np.ndarray  # (features, descriptors)
-    is_dead_end: bool
 
 
 class SelectionEnv(gymnasium.Env[Any, Any]):
@@ -80,6 +63,12 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
 
     Attributes
     ----------
+    feature_names : tuple
+        What each action is called.
+    start : tuple of int
+        The positions of the kept features.
+    trivial_score : float
+        The score of knowing nothing.
     n_evaluations : int
         Sets that had to be scored, because they were not in the cache.
     front : Front
@@ -129,20 +118,12 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     ) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
-        if X is not None and dataset is not None:
-            raise InputError("Give either dataset, or X and y, not both.")
-        if X is None and y is not None:
-            raise InputError("y was given without X.")
         self.render_mode, self.threshold, self.cost = render_mode, threshold, check_amount("cost", cost)
         self._cap = None if max_features is None else check_count("max_features", max_features)
-        self._keep = keep
-        self.n_evaluations = 0
-        self.budget: Budget | None = None
-        self._generated_width = check_count("n_features", n_features, 2) if dataset == "generated" else 0
-        rng = make_rng(random_state)
-        if X is None:
-            X, y = make_table(n_features, rng) if self._generated_width else load_dataset(dataset or "wine")
-        self._set_table(X, y, rng)
+        self._keep, self._record = keep, Record()
+        source, rng = table_source(dataset, X, y, n_features), make_rng(random_state)
+        self._source = source if source.varies else None  # A table that stays is not held on to, only its sample.
+        self._set_table(*source.draw(rng), rng)
 
         n = len(self.feature_names)
         self.action_space = spaces.Discrete(n)
@@ -171,46 +152,58 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     def _longest_set(self) -> int:
         return len({*np.flatnonzero(self._usable).tolist(), *self.start})
 
-    def _describe(self, features: Features) -> np.ndarray:
-        return self._describer(features)
+    def _kept(self, keep: Any) -> Features:
+        """Return the choices that `keep` stands for."""
+        return self._schema.positions(keep)
 
-    def _make_describer(self) -> Describer:
+    def _make_descriptors(self) -> Descriptors:
         encoder = Encoder.fit(self.sample)
         return Describer(self.sample, encoder, lay_out(self.sample, encoder, "ari")[1])
 
     # What a search may ask, without playing an episode.
 
+    @property
+    def n_evaluations(self) -> int:
+        return self._record.n_evaluations
+
+    @property
+    def front(self) -> Front:
+        return self._record.front
+
+    @property
+    def budget(self) -> Budget | None:
+        return self._record.budget
+
     def evaluate(self, features: Iterable[int]) -> float:
-        """Return the score of any set of feature positions. Counts as an evaluation unless it is cached.
+        """Return the score of any set of `features`, by position. Counts as an evaluation unless it is cached.
 
         A set that is over `max_features`, or lacks a kept feature, stays out of the front.
         """
-        return self._score_of(tuple(sorted({*map(int, features)})))
+        return self._record.score(self._as_set(features), self._measure)
 
     def view(self, features: Iterable[int]) -> View:
-        """Return the flags and descriptors of any set, without scoring it. Do not change the arrays."""
-        key = tuple(sorted(map(int, features)))
-        return self._views.get(key) or self._look(key)
+        """Return the flags and descriptors of any set of `features`, without scoring it. Do not change the arrays."""
+        return self._views[self._as_set(features)]
 
     def observe(self, features: Iterable[int]) -> Observation:
-        """Return what an agent would see with these features inserted. It evaluates them."""
-        features = tuple(features)
-        return self._observe(self.view(features), self.evaluate(features))
+        """Return what an agent would see with these `features` inserted. It evaluates them."""
+        features = self._as_set(features)
+        return self._observe(self._views[features], self._record.score(features, self._measure))
 
     def allowed(self, features: Iterable[int]) -> np.ndarray:
-        """Return the positions of the features that may join a set."""
-        return np.flatnonzero(self._flags(tuple(features)))
+        """Return the positions of the features that may join a set of `features`."""
+        return np.flatnonzero(self._flags(self._as_set(features)))
 
     def progress(self, score: float) -> float:
-        """Return a score on a scale from 0 (trivial) to 1 (perfect)."""
+        """Return a `score` on a scale from 0 (trivial) to 1 (perfect)."""
         return (score - self.trivial_score) / (abs(self.perfect_score - self.trivial_score) or 1.0)
 
     def is_cached(self, features: Iterable[int]) -> bool:
-        """Return whether `evaluate` would be free."""
-        return tuple(sorted(map(int, features))) in self._scores
+        """Return whether `evaluate` would be free for these `features`."""
+        return self._as_set(features) in self._record
 
     def is_goal(self, score: float) -> bool:
-        """Return whether an episode would stop at this score."""
+        """Return whether an episode would stop at this `score`."""
         return self.threshold is not None and score >= self.threshold
 
     def found(self) -> list[Entry]:
@@ -224,22 +217,28 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         return front_frame(self.front.best(), self.feature_names)
 
     def forget(self) -> None:
-        """Clear the front and the cache, so that another agent starts afresh on the same task."""
-        self.front = Front()
-        self._scores: BoundedCache[Features, float] = BoundedCache(_CACHED_SCORES)
+        """Clear the front, the scores and the descriptors, so that another agent starts afresh on the same task."""
+        self._record.begin(self.trivial_score, self.start, self.max_features)
+        self._views = Views(self._flags, self._make_descriptors, len(self.feature_names) * len(DESCRIPTORS))
+
+    def limited(self, max_evaluations: int, monitor: Monitor) -> AbstractContextManager[Budget]:
+        """Return a context that ends its block after `max_evaluations`, or when `monitor` expires."""
+        return self._record.limited(check_count("max_evaluations", max_evaluations), monitor)
 
     # Gymnasium's interface.
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Start an episode. `seed` draws a generated table, and `options` may hold ``same_table=True``."""
         super().reset(seed=seed)
-        if self._generated_width and self.budget is None and not (options and options.get("same_table")):
-            self._set_table(*make_table(self._generated_width, self.np_random), self.np_random)
+        if self._source and self.budget is None and not (options and options.get("same_table")):
+            self._set_table(*self._source.draw(self.np_random), self.np_random)
         self._wasted_steps = 0
         return self._enter(self.start)
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Insert the feature at the position `action`."""
         action, before = int(action), self.score
         if not 0 <= action < len(self.feature_names):
             raise InputError(f"The action must be from 0 to {len(self.feature_names) - 1}, got {action}.")
@@ -257,6 +256,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         return self._view.allowed.astype(bool)
 
     def render(self) -> Any:
+        """Return the state as text or as RGB pixels, going by `render_mode`."""
         if self.render_mode is None:
             return None
         scene = rendering.Scene(
@@ -270,50 +270,27 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         )
         return rendering.as_text(scene) if self.render_mode == "ansi" else rendering.as_picture(scene)
 
-    @cached_property
-    def _describer(self) -> Describer:
-        return self._make_describer()
-
     def _set_table(self, X: Any, y: Any, rng: np.random.Generator) -> None:
         self._schema, usable = self._prepare(X, y, rng)
         self.feature_names, self._usable = self._schema.names, usable.astype(np.int8)
-        self.start = self._schema.positions(self._keep)
+        self.start = self._kept(self._keep)
         cap = self._cap or max(DEFAULT_MAX_FEATURES, len(self.start))
         check_keep(self.start, cap)
         self.max_features = min(cap, self._longest_set())
         self.forget()
-        view_bytes = 600 + len(usable) * (2 + 4 * len(DESCRIPTORS))
-        self._views: BoundedCache[Features, View] = BoundedCache(_CACHED_VIEW_BYTES // view_bytes)
-        self.__dict__.pop("_describer", None)
+
+    def _as_set(self, features: Iterable[int]) -> Features:
+        return check_positions(features, len(self.feature_names))
 
     def _flags(self, features: Features) -> np.ndarray:
         allowed = self._usable * np.int8(len(features) < self.max_features)
         self._close(features, allowed)
         return allowed
 
-    def _look(self, features: Features) -> View:
-        inserted, allowed = np.zeros_like(self._usable), self._flags(features)
-        inserted[list(features)] = 1
-        view = View(inserted, allowed, self._describe(features), not allowed.any())
-        return self._views.store(features, view)
-
-    def _score_of(self, features: Features) -> float:
-        score = self._scores.get(features) if features else self.trivial_score
-        if self.budget is not None:
-            # A time limit never leaves the front empty.
-            self.budget.charge(features, score is not None, may_expire=bool(self.front.ranked))
-        if score is None:
-            entry = self._measure(features)
-            self.n_evaluations += 1
-            if len(features) <= self.max_features and set(self.start) <= set(features):
-                self.front.offer(entry)
-            score = self._scores.store(features, entry.score)
-        return score
-
     def _enter(self, features: Features) -> tuple[Observation, dict[str, Any]]:
-        self.score = score = self._score_of(features)
+        self.score = score = self._record.score(features, self._measure)
         self.features = features
-        self._view = view = self._views.get(features) or self._look(features)
+        self._view = view = self._views[features]
         return self._observe(view, score), {"action_mask": view.allowed.copy(), "score": score}
 
     def _observe(self, view: View, score: float) -> Observation:

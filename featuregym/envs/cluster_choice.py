@@ -8,7 +8,8 @@ import pandas as pd
 from featuregym._base.checks import check_count
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
-from featuregym.data.sampling import draw_seed, stratified_folds
+from featuregym.data.folds import dealt_splits
+from featuregym.data.sampling import draw_seed
 from featuregym.data.table import Table
 from featuregym.envs.base import DEFAULT_MAX_FEATURES, Choices, SelectionEnv
 from featuregym.envs.front import Entry, Features
@@ -77,13 +78,12 @@ class ClusterChoiceEnv(SelectionEnv):
         self.sample = sample = table.sample(SAMPLE_ROWS, rng, least=60)
         self.trivial_score = 1 / table.n_classes
         self._seed = draw_seed(rng)
-        folds = stratified_folds(sample.labels, N_FOLDS, rng)
         self._folds = []
-        for fold in np.unique(folds):
-            seen = sample.rows(folds != fold)
+        for training, test in dealt_splits(sample.labels, N_FOLDS, rng):
+            seen = sample.rows(training)
             levels = Levels.fit(seen, rng)
             examples = Examples(levels, levels.of(seen.values), seen.labels, table.n_classes)
-            self._folds.append((examples, levels.of(sample.values[folds == fold]), sample.labels[folds == fold]))
+            self._folds.append((examples, levels.of(sample.values[test]), sample.labels[test]))
         return Choices(table.schema, table.usable)
 
     def _measure(self, features: Features) -> Entry:

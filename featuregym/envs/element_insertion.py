@@ -8,9 +8,10 @@ from gymnasium import spaces
 from featuregym._base.checks import check_count, look_up
 from featuregym._base.errors import InputError
 from featuregym.data.table import Table
-from featuregym.envs.base import Choices, Observation, SelectionEnv, View
+from featuregym.envs.base import Choices, Observation, SelectionEnv
 from featuregym.envs.descriptors import Describer
 from featuregym.envs.front import Entry, Features
+from featuregym.envs.views import View
 from featuregym.evolution.full_metrics import MATRICES, informed_factors
 from featuregym.evolution.metrics import MetricScorer, first_generation
 from featuregym.kernels.threads import count_threads
@@ -76,10 +77,14 @@ class ElementInsertionEnv(SelectionEnv):
         super().__init__(dataset, X, y, **episode)
         self._declare_metrics()
 
-    def set_population(self, population: Any) -> None:
-        """Replace the matrices. This clears the cache and keeps the front; call `reset` next."""
+    def set_population(self, population: Any, *, threshold: float | None = None) -> None:
+        """Replace the matrices with the diagonals in `population`, and the `threshold` if one is given.
+
+        This clears the cache and keeps the front; call `reset` next.
+        """
         self._adopt(population)
-        self._scores.clear()
+        self.threshold = self.threshold if threshold is None else threshold
+        self._record.expire_scores()
         self._declare_metrics()
 
     def _adopt(self, population: Any) -> None:
@@ -121,7 +126,7 @@ class ElementInsertionEnv(SelectionEnv):
             scores = np.append(scores, self.scorer.score(features, factors))
         return Entry(features, self.population[best, columns], float(scores.max()))
 
-    def _make_describer(self) -> Describer:
+    def _make_descriptors(self) -> Describer:
         return Describer(self.sample, self.scorer.encoder, self.scorer.kmeans)
 
     def _observe(self, view: View, score: float) -> Observation:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from numbers import Integral
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,20 @@ import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv, cross_val_score
+from sklearn.model_selection import check_cv, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from featuregym._base.errors import InputError
 from featuregym.data.estimator import TableEncoder
+from featuregym.data.folds import splits_for
 from featuregym.data.labels import as_vector
 from featuregym.data.sampling import draw_seed
 from featuregym.data.schema import Cells, Schema, as_cells
 from featuregym.data.table import Table
 from featuregym.envs.base import Choices, SelectionEnv
 from featuregym.envs.front import Entry, Features, front_frame
+from featuregym.envs.views import Descriptors
 from featuregym.evolution.metrics import search_sample
 
 _TARGET_RANGES = 5
@@ -85,8 +87,8 @@ class FeatureSelectionEnv(SelectionEnv):
         super().__init__(dataset, X, y, **episode)
 
     def columns(self, features: Features) -> Features:
-        """Return the positions of the input columns behind some choices."""
-        return tuple(sorted(column for choice in features for column in self._members[choice]))
+        """Return the positions of the input columns behind the choices at the positions `features`."""
+        return tuple(sorted(column for choice in self._as_set(features) for column in self._members[choice]))
 
     def front_frame(self) -> pd.DataFrame:
         """Like the base's, with each group spelt out as its columns. `n_features` counts choices."""
@@ -108,24 +110,10 @@ class FeatureSelectionEnv(SelectionEnv):
             key for key, value in self.estimator.get_params().items() if key.endswith("random_state") and value is None
         ]
         self._estimator = clone(self.estimator).set_params(**dict.fromkeys(unseeded, seed))
-        cv = self._cv
-        if self._groups is not None and (cv is None or isinstance(cv, Integral)):
-            cv = (StratifiedGroupKFold if classifies else GroupKFold)(cv or 5)
-        self._splits = list(check_cv(cv, self._y, classifier=classifies).split(self._X, self._y, self._groups))
-        if not self._splits:
-            raise InputError("cv gave no splits. A generator is used up by one fit; pass list(cv) to fit again.")
+        self._splits = splits_for(self._cv, self._X, self._y, self._groups, classifies)
         self._set_scale(DummyClassifier() if classifies else DummyRegressor())
 
         names, self._members = _gather(self._feature_groups, table.schema)
-        owners = {
-            table.schema.names[j]: name for name, members in zip(names, self._members, strict=True) for j in members
-        }
-        if self._keep is not None:
-            wanted = [self._keep] if isinstance(self._keep, str | int) else self._keep
-            self._keep = [
-                each if each in names else owners[table.schema.names[table.schema.positions([each])[0]]]
-                for each in wanted
-            ]
         usable = table.usable
         return Choices(Schema(names, {}), np.array([usable[members].any() for members in self._members]))
 
@@ -153,13 +141,19 @@ class FeatureSelectionEnv(SelectionEnv):
         X = self._X.iloc[:, columns] if isinstance(self._X, pd.DataFrame) else self._X[:, columns]
         return Entry(features, np.ones(len(features)), self._cross_validate(self._estimator, X))
 
-    def _describe(self, features: Features) -> np.ndarray:
-        """A group is described by the greatest value among its columns."""
-        described = super()._describe(self.columns(features))
-        if self._feature_groups is None:
-            return described
-        starts = np.cumsum([0] + [len(members) for members in self._members[:-1]])
-        return np.maximum.reduceat(described[np.concatenate(self._members)], starts)
+    def _kept(self, keep: Any) -> Features:
+        columns = set(self.sample.schema.positions(keep, dict(zip(self.feature_names, self._members, strict=True))))
+        return tuple(choice for choice, members in enumerate(self._members) if not columns.isdisjoint(members))
+
+    def _make_descriptors(self) -> Descriptors:
+        of_columns = super()._make_descriptors()
+        return of_columns if self._feature_groups is None else partial(_describe_groups, of_columns, self._members)
+
+
+def _describe_groups(of_columns: Descriptors, members: list[list[int]], inserted: Features) -> np.ndarray:
+    """A group is described by the greatest value among its columns."""
+    described = of_columns(tuple(sorted(column for choice in inserted for column in members[choice])))
+    return np.maximum.reduceat(described[np.concatenate(members)], np.cumsum([0, *map(len, members[:-1])]))
 
 
 def _describable(X: Cells) -> Cells:

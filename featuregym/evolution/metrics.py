@@ -40,13 +40,7 @@ def lay_out(sample: Table, encoder: Encoder, objective: str, n_threads: int = 1)
 
 
 class MetricScorer:
-    """Scores metrics on a sample of a table, always with the same k-means seed unless given others.
-
-    Attributes
-    ----------
-    n_scored : int
-        How many matrices it has scored.
-    """
+    """Scores metrics on a sample of a table, always with the same k-means seed unless given others."""
 
     def __init__(self, table: Table, objective: str, n_init: int, rng: np.random.Generator, n_threads: int = 1) -> None:
         table.check_usable()
@@ -55,7 +49,6 @@ class MetricScorer:
         self.sample = search_sample(table, rng)
         self.centre, self.kmeans = lay_out(self.sample, self.encoder, objective, n_threads)
         self.objective, self.n_init, self._seeds = objective, n_init, np.array([draw_seed(rng)])
-        self.n_scored = 0
 
     def cluster(
         self, features: Sequence[int] | np.ndarray, scales: np.ndarray, seeds: np.ndarray, n_init: int
@@ -65,7 +58,6 @@ class MetricScorer:
         A row of `scales` lines up with `features`, or is the square factor of a full matrix over their coordinates.
         """
         coordinates, owners = self.encoder.coordinates(features)
-        self.n_scored += len(scales)
         if scales.ndim == 3:
             return self.kmeans.cluster_full(coordinates, scales, seeds, n_init)
         repeated = scales[:, owners].repeat(len(seeds), axis=0)
@@ -95,3 +87,20 @@ class MetricScorer:
     def evolve(self, jde: JDE, features: Sequence[int] | np.ndarray) -> None:
         """Breed one generation of dense matrices, masking all but `features` while they are scored."""
         jde.step(lambda scales: self.score(features, scales[:, list(features)]))
+
+
+class CountingScorer(MetricScorer):
+    """Scores on the same rows as another scorer, and counts its matrices in `n_evaluations`.
+
+    An environment counts its own evaluations, as sets. A search scores all else through one of these.
+    """
+
+    def __init__(self, scorer: MetricScorer) -> None:
+        vars(self).update(vars(scorer))
+        self.n_evaluations = 0
+
+    def cluster(
+        self, features: Sequence[int] | np.ndarray, scales: np.ndarray, seeds: np.ndarray, n_init: int
+    ) -> Clusterings:
+        self.n_evaluations += len(scales)
+        return super().cluster(features, scales, seeds, n_init)

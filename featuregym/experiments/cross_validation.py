@@ -13,12 +13,12 @@ import pandas as pd
 from joblib import hash as fingerprint
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import Pipeline
 
 from featuregym import __version__
 from featuregym._base.checks import check_count
 from featuregym._base.files import FilePath
+from featuregym.data.folds import stratified_splits
 from featuregym.data.labels import encode_labels
 from featuregym.data.sampling import take_rows
 from featuregym.experiments.runner import Grid, Results, Run, run_grid
@@ -100,10 +100,7 @@ def run_experiment(
 
 def split(X: Any, y: Any, run: Run, n_folds: int, shuffle: bool) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
     """Return the run's training and test rows, each as ``(X, y)``."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        splitter = StratifiedKFold(n_folds, shuffle=shuffle, random_state=run.seed if shuffle else None)
-        train, test = list(splitter.split(X, encode_labels(y)[0]))[run.fold]
+    train, test = stratified_splits(encode_labels(y)[0], n_folds, run.seed if shuffle else None)[run.fold]
     return (take_rows(X, train), take_rows(y, train)), (take_rows(X, test), take_rows(y, test))
 
 

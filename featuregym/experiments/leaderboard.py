@@ -1,7 +1,7 @@
 """Every agent on every environment, on generated tables that no policy was trained on."""
 
 from collections.abc import Mapping, Sequence
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 import gymnasium
@@ -51,6 +51,7 @@ def run_leaderboard(
     -------
     pandas.DataFrame
         `score` is the mean, over the sizes, of the best score found with at most that many features.
+        Descriptors cost no `evaluations`, so compare `cpu_seconds` too.
     """
     entrants = dict(agents or {name: name for name in AGENTS})
     jobs = (
@@ -70,6 +71,7 @@ def summarise_leaderboard(board: pd.DataFrame) -> pd.DataFrame:
         regret_margin=("regret", margin),
         evaluations=("evaluations", "mean"),
         seconds=("seconds", "median"),
+        cpu_seconds=("cpu_seconds", "median"),
     )
 
 
@@ -90,9 +92,11 @@ def _contest(
     for name, agent in agents.items():
         for budget in budgets:
             env.reset(seed=TEST_SEEDS + table)
-            entrant, before, start = own_agent(agent), task.n_evaluations, perf_counter()
+            task.forget()  # The reset has set up the descriptors, which an agent that reads them must pay for.
+            entrant, before, start, cpu_start = own_agent(agent), task.n_evaluations, perf_counter(), process_time()
             solve(env, entrant, budget, random_state=table)
-            effort = {"evaluations": task.n_evaluations - before, "seconds": perf_counter() - start}
+            times = {"seconds": perf_counter() - start, "cpu_seconds": process_time() - cpu_start}
+            effort = {"evaluations": task.n_evaluations - before, **times}
             score = _mean_score(task)
             run = {"environment": env_id, "table": table, "agent": name, "budget": budget}
             rows.append(run | {"score": score, "regret": best - score} | effort)

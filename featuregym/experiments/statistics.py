@@ -1,5 +1,6 @@
 """Confidence intervals and paired tests."""
 
+import warnings
 from itertools import combinations
 
 import numpy as np
@@ -16,10 +17,12 @@ def margin(values: ArrayLike) -> float:
 
 def paired_test(one: pd.DataFrame, other: pd.DataFrame, by: str) -> float:
     """Return the p of a two-sided paired t-test on the mean scores for each value of `by`; NaN if none is possible."""
-    gaps = (one.groupby(by).score.mean() - other.groupby(by).score.mean()).dropna()
-    if len(gaps) < 2 or not gaps.any():
+    pairs = pd.concat([each.groupby(by).score.mean() for each in (one, other)], axis=1).dropna().to_numpy()
+    if len(pairs) < 2:
         return np.nan
-    return float(2 * stats.t.sf(abs(gaps.mean()) / max(gaps.sem(), 1e-12), len(gaps) - 1))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # That the differences are all the same.
+        return float(stats.ttest_rel(*pairs.T).pvalue)
 
 
 def paired_tests(runs: pd.DataFrame, by: str) -> pd.DataFrame:

@@ -11,7 +11,11 @@ from featuregym.report.canvas import axes_or_new, label
 def plot_learning_curve(policy: Policy, ax: Axes | None = None) -> Axes:
     """Plot how a policy did on validation tables as it trained. Call it again on the same axes to compare."""
     ax = axes_or_new(ax)
-    ax.plot(*zip(*policy.curve, strict=True), "o-", label=label(f"{policy.agent} on {policy.environment}", 40))
+    title = label(f"{policy.agent} on {policy.environment}", 40)
+    (line,) = ax.plot(*zip(*policy.curve, strict=True), "o-", label=title)
+    if policy.heuristic:
+        name, progress = policy.heuristic
+        ax.axhline(progress, color=line.get_color(), linestyle="--", label=label(f"no learning: the top {name}", 50))
     ax.set(xlabel="Steps of training", ylabel="Progress on validation tables\n(0 trivial, 1 perfect)")
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.grid(alpha=0.3)
@@ -35,7 +39,11 @@ def plot_leaderboard(summary: pd.DataFrame, against: str = "evaluations", ax: Ax
             elinewidth=0.6,
             label=label(agent),
         )
-    ax.set(xscale="log", xlabel=against.capitalize(), ylabel=f"{measure.capitalize()}, with 95% intervals")
+    ax.set(
+        xscale="log",
+        xlabel=against.capitalize().replace("Cpu_", "CPU "),
+        ylabel=f"{measure.capitalize()}, with 95% intervals",
+    )
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter(NullFormatter())

@@ -90,7 +90,7 @@ class AgentSelector(ColumnSelector):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, groups: Any = None, monitor: Monitor | None = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, *, monitor: Monitor | None = None) -> Self:
         """Search. `groups` goes to the splitter; `monitor` lets a caller follow the search and stop it."""
         agent, rng = own_agent(self.agent), make_rng(self.random_state)
         tolerance = check_amount("tolerance", self.tolerance)

@@ -10,8 +10,8 @@ from featuregym._base.checks import check_count, look_up
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
 from featuregym.agents.solving import own_agent, run_agent
+from featuregym.data.schema import check_keep
 from featuregym.data.table import Table
-from featuregym.envs.base import check_keep
 from featuregym.envs.cluster_choice import ClusterChoiceEnv
 from featuregym.envs.descriptors import DESCRIPTORS
 from featuregym.envs.front import Entry, Features
@@ -79,7 +79,7 @@ def choose_features(
         clusterer = Clusterer(settings.method, dissimilarity, settings.min_cluster_size, count_threads(settings.n_jobs))
         clusters = clusterer(table, n_clusters, n_picks, rng)
     if representative == "agent":
-        return _ask_agent(table, clusters, n_picks, settings, rng, monitor)
+        return _ask_agent(table, clusters, keep, n_picks, settings, rng, monitor)
 
     evidence = Evidence(table.sample(_RANKING_ROWS, rng), clusters, settings.method, dissimilarity, rng)
     merits = np.where(table.usable, REPRESENTATIVES[representative](evidence), -np.inf)
@@ -114,6 +114,7 @@ def _count_picks(
 def _ask_agent(
     table: Table,
     clusters: FeatureClusters | None,
+    keep: Features,
     n_picks: int,
     settings: ClusterSettings,
     rng: np.random.Generator,
@@ -123,7 +124,7 @@ def _ask_agent(
         X=table,
         clusters=np.arange(table.n_features) if clusters is None else clusters.labels,
         max_features=n_picks,
-        keep=settings.keep,
+        keep=np.isin(np.arange(table.n_features), keep),
         n_jobs=settings.n_jobs,
         random_state=rng,
     )

@@ -8,12 +8,13 @@ import pandas as pd
 
 from featuregym._base.checks import check_count, look_up
 from featuregym._base.monitor import Monitor
+from featuregym.data.schema import check_keep
 from featuregym.data.table import Table
-from featuregym.envs.base import DEFAULT_MAX_FEATURES, check_keep
+from featuregym.envs.base import DEFAULT_MAX_FEATURES
 from featuregym.envs.front import Entry
 from featuregym.evolution.full_metrics import MATRICES
 from featuregym.evolution.jde import MIN_POPULATION
-from featuregym.evolution.metrics import MetricScorer, first_generation
+from featuregym.evolution.metrics import CountingScorer, MetricScorer, first_generation
 from featuregym.kernels.threads import count_threads
 from featuregym.selection.finalists import FINALISTS_PER_SET, fill_in, fit_model, most_reliable, on_every_row
 from featuregym.selection.metric_model import Generation, Outcome
@@ -45,7 +46,9 @@ def run_edml(
     table: Table, settings: EDMLSettings, rng: np.random.Generator, monitor: Monitor, with_front: bool = True
 ) -> Outcome:
     """Evolve dense matrices. With no generations, the result is the identity: plain k-means."""
-    scorer = MetricScorer(table, settings.objective, settings.n_init, rng, count_threads(settings.n_jobs))
+    scorer = CountingScorer(
+        MetricScorer(table, settings.objective, settings.n_init, rng, count_threads(settings.n_jobs))
+    )
     keep = table.schema.positions(settings.keep)
     features = np.union1d(np.flatnonzero(table.usable), keep).astype(np.int64)
     size = min(settings.max_features or len(features), len(features))
@@ -70,7 +73,7 @@ def run_edml(
         weights = np.zeros(table.n_features)
         weights[features] = jde.best**2
         names = tuple(table.schema.names[j] for j in as_entry(jde.best, size).features)
-        history.append(Generation(generation, "edml", scorer.n_scored, jde.scores.max(), names, weights))
+        history.append(Generation(generation, "edml", scorer.n_evaluations, jde.scores.max(), names, weights))
         monitor.advance(1 / settings.n_generations)
 
     leaders = np.argsort(-jde.scores, kind="stable")[: 0 if monitor.expired else 2 * FINALISTS_PER_SET]
@@ -84,4 +87,4 @@ def run_edml(
     if MATRICES[settings.matrix]:
         front = [fill_in(model, [], scorer, rng, monitor) for model in front]
     front = on_every_row(front, len(front) - 1, table, scorer, monitor)
-    return Outcome(front, len(front) - 1, pd.DataFrame(history, columns=Generation._fields), scorer.n_scored)
+    return Outcome(front, len(front) - 1, pd.DataFrame(history, columns=Generation._fields), scorer.n_evaluations)

@@ -107,7 +107,7 @@ class FeatureClusterSelector(ColumnSelector):
         tags.target_tags.required = self.representative in NEED_LABELS
         return tags
 
-    def fit(self, X: Any, y: Any = None, monitor: Monitor | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, monitor: Monitor | None = None) -> Self:
         """Cluster and choose. `monitor` lets a caller follow the search and stop it."""
         settings = self._settings(ClusterSettings)
         representative = settings.representative_for(y is not None)

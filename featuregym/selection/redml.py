@@ -26,14 +26,11 @@ class _MetricSelector(TransformerMixin, TableEstimator):
     random_state: Seed
     verbose: bool
 
-    def fit(self, X: Any, y: Any, monitor: Monitor | None = None) -> Self:
+    def fit(self, X: Any, y: Any, *, monitor: Monitor | None = None) -> Self:
         """Search for the metric. `monitor` lets a caller follow the search and stop it."""
         with monitoring(type(self).__name__, self.verbose, self.max_time, monitor) as monitor:
             table = self._training_table(X, y)
             outcome = self._search(table, make_rng(self.random_state), monitor)
-        return self._adopt(outcome, table)
-
-    def _adopt(self, outcome: Outcome, table: Table) -> Self:
         self.model_ = outcome.model
         self.score_ = outcome.model.score
         self.cluster_classes_ = outcome.model.usual_classes(table)

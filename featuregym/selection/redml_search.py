@@ -1,6 +1,7 @@
 """R-EDML: an agent chooses elements inside jDE's generation loop (Ali et al., 2018)."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent
 from featuregym.data.table import Table
 from featuregym.envs.element_insertion import ElementInsertionEnv
 from featuregym.envs.front import smallest_within
-from featuregym.evolution.metrics import first_generation
+from featuregym.evolution.metrics import CountingScorer, first_generation
 from featuregym.selection.edml_search import EDMLSettings, run_edml
 from featuregym.selection.finalists import fill_in, fit_model, most_reliable, on_every_row, tune, without_each
 from featuregym.selection.metric_model import Generation, MetricModel, Outcome
@@ -77,12 +78,12 @@ class REDMLSearch:
         )
         self.history: list[Generation] = []
         self.reference: float | None = None
-        self._uncounted = 0
+        self.scorer, self._edml_evaluations = CountingScorer(self.env.scorer), 0
 
     @property
     def n_evaluations(self) -> int:
         """The agent's sets, and the matrices scored by jDE and by the re-scoring."""
-        return self.env.scorer.n_scored - self._uncounted
+        return self.env.n_evaluations + self.scorer.n_evaluations + self._edml_evaluations
 
     def run(self, monitor: Monitor) -> Outcome:
         settings = self.settings
@@ -98,21 +99,23 @@ class REDMLSearch:
 
         # 9. Output the matrix with the fewest elements whose score is close to the reference.
         front = self._finish(monitor.part(1 - _SEARCH_SHARE))
-        front = on_every_row(front, self._choose(front), self.table, self.env.scorer, monitor)
+        front = on_every_row(front, self._choose(front), self.table, self.scorer, monitor)
         chosen = self._choose(front)
         return Outcome(front, chosen, pd.DataFrame(self.history, columns=Generation._fields), self.n_evaluations)
 
     def _evolve(self, scenario: str, n_generations: int, monitor: Monitor) -> None:
         """Steps 1 to 8 of the paper."""
         env, settings = self.env, self.settings
+        goal = None if self.reference is None else self.reference - settings.tolerance
+        budget = max(EVALUATIONS_PER_FEATURE * env.max_features, LEAST_EVALUATIONS)
         every_feature = tuple(np.flatnonzero(self.table.usable).tolist())
         # 1. EDML creates a generation of distance matrices.
         jde, mask = first_generation(settings.population_size, self.table.n_features, self.rng), every_feature
         for generation in range(n_generations):
             # 2, 3. Their diagonal elements are stored, and each episode starts with all of them at zero.
-            env.set_population(jde.vectors**2)
+            env.set_population(jde.vectors**2, threshold=goal)
             # 4, 5. RL inserts elements, scoring each insertion, until the threshold or the last element.
-            self._run_episodes(monitor)
+            run_agent(env, self.agent, settings.agent_evaluations, self.rng, monitor, budget)
             # 6. RL suggests the elements that perform best.
             front = env.found()
             suggestion = front[smallest_within(front, settings.tolerance, self.reference)]
@@ -123,23 +126,16 @@ class REDMLSearch:
                 mask = suggestion.features
                 jde.forget()
             # 8. EDML creates a new generation, and RL learns again.
-            env.scorer.evolve(jde, mask)
+            self.scorer.evolve(jde, mask)
             if POLICIES[settings.policy]:
                 self.agent = own_agent(settings.agent)
             names = tuple(env.feature_names[j] for j in suggestion.features)
             record = len(self.history), scenario, self.n_evaluations, suggestion.score, names, jde.best**2
             self.history.append(Generation(*record))
 
-    def _run_episodes(self, monitor: Monitor) -> None:
-        env = self.env
-        before = env.scorer.n_scored - env.n_evaluations
-        default = max(EVALUATIONS_PER_FEATURE * env.max_features, LEAST_EVALUATIONS)
-        run_agent(env, self.agent, self.settings.agent_evaluations, self.rng, monitor, default)
-        self._uncounted += env.scorer.n_scored - env.n_evaluations - before
-
     def _finish(self, monitor: Monitor) -> list[MetricModel]:
         """Tune the weights of the best sets of each size, and measure them again with fresh seeds."""
-        scorer, found = self.env.scorer, self.env.front
+        scorer, found = self.scorer, deepcopy(self.env.front)
         sizes = range(max(found.ranked), max(len(self.env.start), 1) - 1, -1)
         front: list[MetricModel] = []
         for size in sizes:
@@ -162,6 +158,4 @@ class REDMLSearch:
         settings = self.settings
         plain = EDMLSettings(objective=settings.objective, n_init=settings.n_init, n_jobs=settings.n_jobs)
         outcome = run_edml(self.table, plain, self.rng, monitor, with_front=False)
-        self.reference = outcome.model.score
-        self.env.threshold = self.reference - settings.tolerance
-        self._uncounted -= outcome.n_evaluations
+        self.reference, self._edml_evaluations = outcome.model.score, outcome.n_evaluations

@@ -9,7 +9,9 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from featuregym._base.archive import NewerFile
 from featuregym._base.errors import InputError
+from featuregym._base.text import listing
 from featuregym.data.encoding import Encoder
 from featuregym.data.schema import Schema
 from featuregym.lcs.ucs.classifier import UCSClassifier
@@ -61,7 +63,12 @@ def restore(header: Header, arrays: Arrays, prefix: str) -> Any:
         return Pipeline(
             [(name, restore(step, arrays, f"{prefix}{i}/")) for i, (name, step) in enumerate(header["steps"])]
         )
+    if header["kind"] not in _KINDS:
+        raise NewerFile(f"a model of the kind {header['kind']!r}")
     kind, _, fill = _KINDS[header["kind"]]
+    # A parameter that the file lacks is younger than the file, and takes its default.
+    if strangers := header["parameters"].keys() - kind().get_params(deep=False).keys():
+        raise NewerFile(f"parameters that this release's {header['kind']} lacks ({listing(sorted(strangers))})")
     model, names = kind(**header["parameters"]), tuple(header["columns"])
     model.schema_ = Schema(names, {int(j): tuple(categories) for j, categories in header["categories"].items()})
     model.n_features_in_ = len(names)
@@ -137,6 +144,7 @@ def _restore_metric(model: Any, header: Header, arrays: Arrays) -> None:
     model.cluster_classes_ = _restore_values(header["cluster_classes"])
     model.front_, model.history_ = _restore_frame(header["front"]), _restore_frame(header["history"], np.array)
     _require(len(encoder.starts) == model.n_features_in_ + 1, len(model.cluster_classes_) == len(metric["centroids"]))
+    _require(np.diff([-1, *header["features"], model.n_features_in_]) > 0)
     model.model_.predict(np.zeros((1, len(header["features"]))))
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from featuregym._base.archive import open_archive, write_archive
 from featuregym._base.files import FilePath
-from featuregym.agents.policy import Policy
+from featuregym.agents.policy import Policy, restore_policy
 from featuregym.storage.estimators import Arrays, dump, restore
 
 
@@ -41,8 +41,8 @@ def load(path: FilePath) -> Any:
 
     Raises
     ------
-    ValueError
+    InputError
         If the file is truncated, damaged, or from a newer release.
     """
     with open_archive(path) as (header, arrays):
-        return Policy.restore(header, arrays) if header["kind"] == "Policy" else restore(header, arrays, "")
+        return restore_policy(header, arrays) if header["kind"] == "Policy" else restore(header, arrays, "")

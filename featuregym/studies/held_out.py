@@ -9,7 +9,8 @@ import pandas as pd
 
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
-from featuregym.data.sampling import stratified_folds, stratified_sample
+from featuregym.data.folds import Split, dealt_splits
+from featuregym.data.sampling import stratified_sample
 from featuregym.kernels.threads import thread_map
 from featuregym.scoring.objectives import Objective, count
 
@@ -71,18 +72,18 @@ def hold_out(
     n_folds = min(problem.n_folds, np.sort(np.bincount(units, minlength=2))[-2])
     if n_folds < 2:
         return None
-    folds = stratified_folds(labels, n_folds, rng, groups)
-    tests = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
+    splits = dealt_splits(labels, n_folds, rng, groups)
+    tests = [test for _, test in splits]
 
-    def run(test: np.ndarray) -> Trial | None:
-        train = np.delete(np.arange(len(labels)), test)
+    def run(split: Split) -> Trial | None:
+        train, test = split
         try:
             return None if monitor.expired else try_fold(train, test, monitor.part(1 / len(tests)))
         except InputError:  # The whole table passed the checks, but this part of it is too small to learn from.
             return None
 
     trials = [
-        (test, trial) for test, trial in zip(tests, thread_map(run, tests, problem.n_threads), strict=True) if trial
+        (test, trial) for test, trial in zip(tests, thread_map(run, splits, problem.n_threads), strict=True) if trial
     ]
     if monitor.expired or not trials:
         return None

@@ -1,103 +1,69 @@
-"""The study behind `featuregym select`.
+"""The study behind `featuregym select`."""
 
-It calls the searches directly. Importing scikit-learn takes longer than a small search, so the estimator is
-made only for those who ask for `model`.
-"""
-
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from featuregym._base.monitor import Monitor
-from featuregym.data.table import Table
-from featuregym.envs.front import front_frame
+from featuregym.data.labels import encode_labels
 from featuregym.evolution.metrics import SEARCH_ROWS
 from featuregym.scoring.objectives import OBJECTIVES, f_measure, trivial_score
-from featuregym.selection.edml_search import EDMLSettings, run_edml
-from featuregym.selection.metric_model import MetricModel, Outcome
-from featuregym.selection.redml_search import REDMLSearch, REDMLSettings
+from featuregym.selection.redml import EDML, REDML
 from featuregym.studies.held_out import Problem, Trial, hold_out
 from featuregym.studies.study import ALL_FEATURES, SELECTED, TRIVIAL, Comparison, Study
 
 # EDML clusters on every column, so as a baseline on a big table it gets fewer generations: rows × columns × classes.
 _EDML_WORK = 10_000_000
-_PLAIN_K_MEANS = EDMLSettings(n_generations=0)
 
 
 @dataclass(frozen=True)
 class MetricStudy(Study):
     """A study of R-EDML."""
 
-    table: Table
-    settings: REDMLSettings
-    outcome: Outcome
-
-    @cached_property
-    def model(self) -> Any:
-        """The `REDML` that fitting with the same seed would give."""
-        from featuregym.selection.redml import REDML
-
-        estimator = REDML(**vars(self.settings), random_state=self.problem.seed)
-        return estimator._remember_columns(self.problem.X, self.table.schema)._adopt(self.outcome, self.table)
-
-    @property
-    def front(self) -> Any:
-        return front_frame([model.entry for model in self.outcome.front], self.table.schema.names)
+    model: REDML
 
     def summary(self) -> dict[str, Any]:
+        front = self.model.front_
         return super().summary() | {
             "f_measure": self.comparisons[SELECTED].f_measure,
-            "weights": self.outcome.model.weights.tolist(),
-            "front": self.front.to_dict("records"),
+            "weights": list(front.weights[front.n_features == len(self.features)].item()),
+            "front": front.to_dict("records"),
         }
 
 
 def study_metric(problem: Problem, monitor: Monitor, agent: Any, matrix: str) -> MetricStudy:
     """Search every row, then fit the baselines, then do it all again inside folds."""
-    X, table = problem.X, Table.labelled(problem.X, problem.y)
-    settings = REDMLSettings(problem.max_features, matrix=matrix, keep=problem.keep, agent=agent)
-    labels, share = table.labels, 1 / (problem.n_folds + 1.5)
+    X, y, seed = problem.X, problem.y, problem.seed
+    (labels, classes), share = encode_labels(y, len(X)), 1 / (problem.n_folds + 1.5)
 
-    def search(table: Table, n_jobs: int, monitor: Monitor) -> Outcome:
-        return REDMLSearch(table, replace(settings, n_jobs=n_jobs), np.random.default_rng(problem.seed)).run(monitor)
+    def redml(n_jobs: int) -> REDML:
+        settings = {"matrix": matrix, "keep": problem.keep, "agent": agent}
+        return REDML(problem.max_features, **settings, n_jobs=n_jobs, random_state=seed)
 
-    def baseline(table: Table, settings: EDMLSettings, monitor: Monitor) -> MetricModel:
-        return run_edml(table, settings, np.random.default_rng(problem.seed), monitor, with_front=False).model
-
-    def compare(model: MetricModel) -> Comparison:
-        return Comparison(
-            len(model.features), model.score, f_measure(labels, model.predict(table.values, all_columns=True))
-        )
+    def compare(model: REDML | EDML) -> Comparison:
+        return Comparison(int(model.get_support().sum()), model.score_, f_measure(labels, model.predict(X)))
 
     def try_fold(train: np.ndarray, test: np.ndarray, monitor: Monitor) -> Trial:
-        seen = Table.labelled(X.iloc[train], labels[train])
-        unseen, model = seen.schema.values(X.iloc[test]), search(seen, 1, monitor).model
-        predictions = {
-            SELECTED: model.predict(unseen, all_columns=True),
-            ALL_FEATURES: baseline(seen, _PLAIN_K_MEANS, monitor).predict(unseen, all_columns=True),
-            TRIVIAL: np.zeros(len(test)),
-        }
-        return Trial(predictions, tuple(X.columns[list(model.features)]))
+        seen, unseen = (X.iloc[train], labels[train]), X.iloc[test]
+        model = redml(1).fit(*seen, monitor=monitor)
+        plain = EDML(n_generations=0, random_state=seed).fit(*seen, monitor=monitor)
+        predictions = {SELECTED: model.predict(unseen), ALL_FEATURES: plain.predict(unseen)}
+        return Trial(predictions | {TRIVIAL: np.zeros(len(test))}, tuple(X.columns[model.get_support()]))
 
-    outcome = search(table, problem.n_threads, monitor.part(share))
-    comparisons = {SELECTED: compare(outcome.model)}
-    work = min(table.n_rows, SEARCH_ROWS) * table.n_features * table.n_classes
-    edml = EDMLSettings(n_generations=int(np.clip(_EDML_WORK // work, 1, EDMLSettings.n_generations)))
-    for method, each in (ALL_FEATURES, _PLAIN_K_MEANS), ("EDML", edml):
-        model = (
-            None
-            if monitor.expired
-            else baseline(table, replace(each, n_jobs=problem.n_threads), monitor.part(share / 2))
-        )
-        if model and not monitor.expired:
-            comparisons[method] = compare(model)
-    trivial = (trivial_score(np.bincount(labels), objective) for objective in (settings.objective, "f_measure"))
+    model = redml(problem.n_threads).fit(X, y, monitor=monitor.part(share))
+    comparisons = {SELECTED: compare(model)}
+    work = min(len(X), SEARCH_ROWS) * X.shape[1] * len(classes)
+    for method, n_generations in (ALL_FEATURES, 0), ("EDML", int(np.clip(_EDML_WORK // work, 1, EDML().n_generations))):
+        if not monitor.expired:
+            baseline = EDML(n_generations=n_generations, n_jobs=problem.n_threads, random_state=seed)
+            baseline.fit(X, y, monitor=monitor.part(share / 2))
+        if not monitor.expired:
+            comparisons[method] = compare(baseline)
+    trivial = (trivial_score(np.bincount(labels), objective) for objective in (model.objective, "f_measure"))
     comparisons[TRIVIAL] = Comparison(0, *trivial)
 
-    held_out = hold_out(
-        problem, labels, try_fold, OBJECTIVES[settings.objective], monitor.part(share * problem.n_folds)
+    held_out = hold_out(problem, labels, try_fold, OBJECTIVES[model.objective], monitor.part(share * problem.n_folds))
+    return MetricStudy(
+        problem, tuple(X.columns[model.get_support()]), "ARI", comparisons, held_out, monitor.expired, model
     )
-    features = tuple(X.columns[list(outcome.model.features)])
-    return MetricStudy(problem, features, "ARI", comparisons, held_out, monitor.expired, table, settings, outcome)

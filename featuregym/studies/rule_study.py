@@ -5,22 +5,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.pipeline import Pipeline
 
 from featuregym._base.monitor import Monitor
-from featuregym.data.estimator import TableEncoder
 from featuregym.data.labels import encode_labels
-from featuregym.data.sampling import stratified_sample
 from featuregym.data.table import Table
 from featuregym.lcs.ucs.classifier import UCSClassifier
 from featuregym.scoring.objectives import balanced_accuracy, count
 from featuregym.selection.feature_clusters import FeatureClusterSelector
+from featuregym.studies.baselines import pruned_tree
 from featuregym.studies.held_out import Problem, Trial, hold_out
 from featuregym.studies.study import ALL_FEATURES, SELECTED, TRIVIAL, Comparison, Study
 
 TREE = "Decision tree"
-_TREE_CELLS = 1_000_000  # scikit-learn's tree cannot be interrupted, so on a big table it learns from a sample.
 
 
 @dataclass(frozen=True)
@@ -46,12 +43,12 @@ def study_rules(problem: Problem, monitor: Monitor) -> RuleStudy:
         seen, known = X.iloc[rows], y.iloc[rows]
         size = problem.max_features and min(problem.max_features, max(1, int(Table.unlabelled(seen).usable.sum())))
         chooser = FeatureClusterSelector(size, keep=problem.keep, n_jobs=n_threads, random_state=seed)
-        chooser.fit(seen, known, monitor.part(0.7))
-        rules = UCSClassifier(random_state=seed).fit(chooser.transform(seen), known, monitor.part(0.15))
+        chooser.fit(seen, known, monitor=monitor.part(0.7))
+        rules = UCSClassifier(random_state=seed).fit(chooser.transform(seen), known, monitor=monitor.part(0.15))
         models: dict[str, Any] = {SELECTED: Pipeline([("select", chooser), ("rules", rules.compact())])}
         if not monitor.stop.is_set():
-            models[ALL_FEATURES] = UCSClassifier(random_state=seed).fit(seen, known, monitor.part(0.15))
-            models[TREE] = _fit_tree(seen, known, seed)
+            models[ALL_FEATURES] = UCSClassifier(random_state=seed).fit(seen, known, monitor=monitor.part(0.15))
+            models[TREE] = pruned_tree(seen, known, seed)
         return models
 
     def predict(models: dict[str, Any], rows: Any) -> dict[str, np.ndarray]:
@@ -79,9 +76,3 @@ def study_rules(problem: Problem, monitor: Monitor) -> RuleStudy:
     return RuleStudy(
         problem, chosen(models), "balanced accuracy", comparisons, held_out, monitor.expired, models[SELECTED]
     )
-
-
-def _fit_tree(X: pd.DataFrame, y: pd.Series, seed: int) -> Pipeline:
-    size = max(2000, _TREE_CELLS // X.shape[1])
-    rows = stratified_sample(y.factorize()[0], size, np.random.default_rng(seed), least=200)
-    return make_pipeline(TableEncoder(), DecisionTreeClassifier(random_state=seed)).fit(X.iloc[rows], y.iloc[rows])

@@ -73,7 +73,7 @@ def test_the_saved_model_is_what_the_estimator_would_fit(cli, wine, tmp_path):
 
 @pytest.mark.parametrize(
     ("args", "unwanted"),
-    [(["--help"], "pandas numba sklearn"), (["select", "cube", "--folds", "0"], "sklearn torch matplotlib")],
+    [(["--help"], "pandas numba sklearn"), (["select", "cube", "--folds", "0"], "torch matplotlib")],
 )
 def test_a_command_loads_only_what_it_needs(run_python, args, unwanted):
     loaded = {

@@ -99,7 +99,7 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, monitor: Monitor | None = None) -> Self:
+    def fit(self, X: Any, y: Any, *, monitor: Monitor | None = None) -> Self:
         """Learn the rules. `monitor` lets a caller follow the learning and stop it."""
         with monitoring("UCS", self.verbose, self.max_time, monitor) as monitor:
             table = self._training_table(X, y)
