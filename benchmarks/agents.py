@@ -3,13 +3,14 @@
 import sys
 import tracemalloc
 import warnings
-from time import perf_counter
+from time import perf_counter, process_time
 
 import gymnasium
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from mlxtend.feature_selection import SequentialFeatureSelector as MlxtendSelector
+from peers import forward_selection
 from sb3_contrib import MaskablePPO
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_breast_cancer, load_digits
@@ -48,11 +49,14 @@ def interval(values, sign=""):
 def contest(name, X, y, seed):
     env = gymnasium.make(ENV, X=X, y=y, objective="ari", max_features=6, random_state=seed).unwrapped
     columns = {column: TableEncoder().fit_transform(X[[column]]) for column in X}
-    result, budget = {"table": name}, None
+    fg.solve(env, "ppo", 30, 0)  # Loads the kernels and torch.
+    result, budget, spent = {"table": name}, None, env.n_evaluations
     for agent in "greedy", "random", "tabular", "dqn", "stepwise", "ppo", "linear":
         env.forget()
+        start = process_time()
         front = fg.solve(env, agent, budget, random_state=seed)
-        budget = budget or env.n_evaluations // 2
+        result[f"{agent} CPU"] = process_time() - start
+        budget = budget or (env.n_evaluations - spent) // 2
         weighted = (
             [columns[f] * w**0.5 for f, w in zip(*each, strict=True)]
             for each in zip(front.features, front.weights, strict=True)
@@ -65,6 +69,8 @@ def at_half_the_budget():
     cases = [(name, *table, seed) for name, table in TABLES.items() for seed in range(5)]
     cases += [("40 generated", *fg.make_table(30, TEST_SEEDS + seed), seed) for seed in range(40)]
     runs = pd.DataFrame(Parallel(-1)(delayed(contest)(*case) for case in cases)).set_index("table")
+    cpu = runs.filter(like=" CPU")
+    runs = runs.drop(columns=list(cpu))
     header(
         "Refitted ARI over 1 to 6 features; all but greedy get half its evaluations",
         "Table",
@@ -73,6 +79,8 @@ def at_half_the_budget():
     )
     for name, part in [*runs.groupby("table", sort=False), ("the three real", runs.loc[list(TABLES)])]:
         row(name, *part.mean(), interval(part.linear - part.stepwise, "+"))
+    for name, part in ("the three real", cpu.loc[list(TABLES)]), ("generated", cpu.loc["40 generated"]):
+        row(f"CPU seconds, {name}", *part.mean(), "")
 
 
 def trained_against_untrained():
@@ -90,12 +98,8 @@ def trained_against_untrained():
 
 
 def forward_k_means(X, y, cap):
-    points, chosen, best = scale(X), [], (-1, [])
-    for _ in range(cap):
-        others = (j for j in np.flatnonzero(points.std(axis=0)) if j not in chosen)
-        score, chosen = max((refit(points[:, [*chosen, j]], y, 99), [*chosen, j]) for j in others)
-        best = max(best, (score, chosen))
-    return points[:, best[1]]
+    points = scale(X)
+    return points[:, forward_selection(lambda some: refit(points[:, some], y, 99), points.std(0).nonzero()[0], cap)]
 
 
 def redml_against_forward_selection():
@@ -125,16 +129,24 @@ def redml_against_forward_selection():
 def select_in_fold(name, estimator, X, y, train, test):
     warnings.simplefilter("ignore")  # The peers try constant columns, which upsets naive Bayes.
     X, y, width = scale(X), y.factorize()[0], X.shape[1]
-    ours = fg.AgentSelector(estimator, 5, tolerance=0, random_state=0).fit(X[train], y[train])
-    chosen = {
-        "AgentSelector": ours.get_support(indices=True),
-        "scikit-learn": SequentialFeatureSelector(estimator, n_features_to_select=5)
-        .fit(X[train], y[train])
-        .get_support(),
-        "mlxtend": list(MlxtendSelector(estimator, k_features=5).fit(X[train], y[train]).k_feature_idx_),
+    selectors = {
+        "AgentSelector": fg.AgentSelector(estimator, 5, tolerance=0, random_state=0),
+        "scikit-learn": SequentialFeatureSelector(estimator, n_features_to_select=5),
+        "mlxtend": MlxtendSelector(estimator, k_features=5),
     }
-    scores = {who: estimator.fit(X[train][:, c], y[train]).score(X[test][:, c], y[test]) for who, c in chosen.items()}
-    return {"table": name, **scores, "Share of their fits": ours.n_evaluations_ / sum(range(width - 4, width + 1))}
+    scores, cpu = {}, []
+    for who, selector in selectors.items():
+        start = process_time()
+        seen = selector.fit(X[train], y[train]).transform(X[train])
+        cpu.append(process_time() - start)
+        scores[who] = estimator.fit(seen, y[train]).score(selector.transform(X[test]), y[test])
+    fits = selectors["AgentSelector"].n_evaluations_ / sum(range(width - 4, width + 1))
+    return {
+        "table": name,
+        **scores,
+        "Share of their fits": fits,
+        "Share of the faster's CPU time": cpu[0] / min(cpu[1:]),
+    }
 
 
 def against_sequential_selectors():

@@ -7,15 +7,15 @@ from math import ceil, sqrt
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from peers import forest
 from sklearn.datasets import load_breast_cancer, load_digits
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
-from sklearn.tree import DecisionTreeClassifier
 from timing import header, row
 
 import featuregym as fg
+from featuregym.studies.baselines import pruned_tree
 
 PAPER_K = {"wine": 5, "sonar": 10, "zoo": 6, "mushroom": 10}
 
@@ -46,8 +46,8 @@ def one_fold(name, X, y, train, test, seed):
     return {
         "table": name,
         "k": k,
-        "Tree": score(fitted(DecisionTreeClassifier(random_state=seed), dummies), dummies),
-        "Forest": score(fitted(RandomForestClassifier(random_state=seed), dummies), dummies),
+        "Tree": score(pruned_tree(X.iloc[train], y.iloc[train], seed)),
+        "Forest": score(fitted(forest(random_state=seed), dummies), dummies),
         "UCS": score(ucs),
         "Compact": score(ucs.compact()),
         "Default selector": selected(),

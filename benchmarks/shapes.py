@@ -7,13 +7,15 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
+from peers import forest, forward_selection
 from sklearn.cluster import KMeans
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
+from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -23,8 +25,11 @@ from timing import header, row, timed
 
 import featuregym as fg
 from featuregym.data.estimator import TableEncoder
+from featuregym.data.sampling import stratified_sample, take_rows
+from featuregym.evolution.metrics import SEARCH_ROWS
 
 CAP = 5
+PATIENCE = 30  # Seconds. A peer that takes longer is stopped, and its time so far gives a lower bound on our lead.
 SHAPES = {
     "tiny, 30 × 4": {"n_rows": 30, "width": 4},
     "100,000 × 50": {"n_rows": 100_000},
@@ -52,9 +57,36 @@ def make(n_rows=5000, width=50, n_classes=3, n_text=0, missing=0.0, rare=0.0):
     return X, y
 
 
-def per_call(call, n_calls):
-    """A peer that would take hours is timed on one of its calls, and multiplied."""
-    return timed(call, 0.1)[0] * n_calls
+def forward_k_means(X, y):
+    """Search the sample that REDML searches and, as it does, finish on every row. Return whether time allowed."""
+    rows, k = stratified_sample(y, SEARCH_ROWS, np.random.default_rng(0)), y.max() + 1
+    encoder = TableEncoder().fit(take_rows(X, rows))
+    points = encoder.transform(take_rows(X, rows))
+
+    def cluster(some):
+        return KMeans(k, n_init=10, random_state=0).fit(points[:, encoder.encoder_.coordinates(some)[0]])
+
+    best = forward_selection(
+        lambda some: adjusted_rand_score(y[rows], cluster(some).labels_), range(X.shape[1]), CAP, PATIENCE
+    )
+    if best is not None and len(rows) < len(y):
+        whole = encoder.encoder_.encode(encoder.schema_.values(X, sorted(best)), sorted(best))
+        KMeans(k, init=cluster(sorted(best)).cluster_centers_, n_init=1).fit(whole)
+    return best is not None
+
+
+def grow(trees, X, y):
+    """Add trees until there are 100. Return whether time allowed."""
+    stop, step = perf_counter() + PATIENCE, 100 if len(y) < 50_000 else 1
+    for size in range(step, 101, step):
+        if perf_counter() > stop:
+            return False
+        trees.set_params(n_estimators=size, warm_start=True).fit(X, y)
+    return True
+
+
+def columns_of(X, columns):
+    return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
 
 
 def measure(shape):
@@ -70,23 +102,19 @@ def measure(shape):
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     memory = f"{peak / 1024:,.0f} ({(peak - before) / 1024:+,.0f})"
 
-    # Peers get numbers with no gaps, and at most 20,000 rows where their time is linear in the rows.
-    some = slice(20_000)
-    scale_up, dense = len(y) / len(y[some]), TableEncoder().fit_transform(X[some])
-    three = X.iloc[:, -3:] if isinstance(X, pd.DataFrame) else X[:, -3:]
-    n_sets, few = sum(range(max(width - CAP, 0) + 1, width + 1)), TableEncoder().fit_transform(three[some])
-    k_means = KMeans(k, n_init=10, random_state=0)
-    times["REDML.fit"] = fit, per_call(lambda: k_means.fit(few), n_sets * scale_up)
+    times["REDML.fit"] = fit, *timed(lambda: forward_k_means(X, y))
+    k_means, some = KMeans(k, n_init=10, random_state=0), slice(20_000)
     columns = redml.get_support(indices=True)
-    pick = FunctionTransformer(lambda X: X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns])
+    pick = FunctionTransformer(lambda X: columns_of(X, columns))
     steps = make_pipeline(pick, peer_encoder(pick.transform(X)))
     pipeline = make_pipeline(steps, k_means).fit(X[some])
     times["REDML.transform"] = timed(lambda: redml.transform(X))[0], timed(lambda: steps.transform(X))[0]
     times["REDML.predict"] = timed(lambda: redml.predict(X))[0], timed(lambda: pipeline.predict(X))[0]
 
-    forest = RandomForestClassifier(10, random_state=0)
-    times["UCS.fit"] = ucs_fit, per_call(lambda: forest.fit(dense, y[some]), 10 * scale_up)
-    times["UCS.predict"] = timed(lambda: ucs.predict(X))[0], per_call(lambda: forest.predict(dense), 10 * scale_up)
+    trees, numbers = forest(random_state=0), TableEncoder().fit_transform(X) if isinstance(X, pd.DataFrame) else X
+    seconds, grown = timed(lambda: grow(trees, numbers, y), 0)
+    times["UCS.fit"] = ucs_fit, seconds, grown
+    times["UCS.predict"] = timed(lambda: ucs.predict(X))[0], timed(lambda: trees.predict(numbers))[0], grown
     if width <= 5000:
         times["FeatureClusterSelector.fit"] = (
             timed(lambda: fg.FeatureClusterSelector(min(CAP, width), random_state=0).fit(X, y), 0)[0],
@@ -95,7 +123,12 @@ def measure(shape):
     if len(y) <= 100_000:
         bayes = make_pipeline(*[TableEncoder()] * bool({"n_text", "missing"} & set(SHAPES[shape])), GaussianNB())
         seconds = timed(lambda: fg.AgentSelector(bayes, CAP, random_state=0).fit(X, y), 0)[0]
-        times["AgentSelector.fit"] = seconds, per_call(lambda: cross_val_score(bayes, three, y), n_sets)
+
+        def cross_validate(some):
+            return cross_val_score(bayes, columns_of(X, some), y).mean()
+
+        theirs, best = timed(lambda: forward_selection(cross_validate, range(width), CAP, PATIENCE), 0)
+        times["AgentSelector.fit"] = seconds, theirs, best is not None
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "m.fgm")
         times["save"] = timed(lambda: fg.save(ucs, path, overwrite=True), 0.1)[0], None
@@ -112,11 +145,11 @@ def peer_encoder(kept):
     return make_column_transformer(text, remainder=numbers)
 
 
-def cell(ours=None, peer=None):
+def cell(ours=None, peer=None, finished=True):
     if ours is None:
         return ""
     text = f"{ours:.2f} s" if ours > 0.2 else f"{1000 * ours:.2g} ms" if ours < 0.01 else f"{1000 * ours:.0f} ms"
-    return text + (f" (**{peer / ours:,.{int(peer < 10 * ours)}f}x**)" if peer else "")
+    return text + (f" (**{'' if finished else '>'}{peer / ours:,.{int(peer < 10 * ours)}f}x**)" if peer else "")
 
 
 if __name__ == "__main__" and sys.argv[1:]:

@@ -16,12 +16,18 @@ from featuregym._base.checks import check_amount
 class Monitor:
     """A job's deadline, its stop signal, and its share of a progress bar.
 
-    Attributes
+    Pass one as `monitor` to an estimator's `fit`, or to `train_policy`.
+
+    Parameters
     ----------
     on_advance : callable or None
         Receives each finished share of the whole job; the shares add up to at most 1.
     stop : threading.Event
         Set it, from any thread, to make the job return the best that it has.
+    deadline : float
+        When it must wrap up, on the clock of `time.monotonic`.
+    share : float
+        How much of the whole job this step is.
     """
 
     on_advance: Callable[[float], None] | None = None
@@ -44,7 +50,7 @@ class Monitor:
         return replace(self, share=self.share * share)
 
     def phase(self, share: float) -> "Monitor":
-        """Like `part`, and the step may use only that share of the time left."""
+        """Like `part`, and the step may use only that `share` of the time left."""
         now = monotonic()
         return replace(self.part(share), deadline=now + (self.deadline - now) * share)
 

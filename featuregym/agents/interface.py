@@ -12,11 +12,12 @@ from featuregym.envs import SelectionEnv
 class Agent(Protocol):
     """Anything that explores an environment. The environment keeps the front, so there is no result.
 
-    `search` may loop for ever: the environment raises `SearchOver` through it when the budget ends.
+    `search` may loop for ever: the environment raises through it when the budget ends.
     It may be called again, on a new population, and may remember what it learned.
     """
 
-    def search(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None: ...
+    def search(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
+        """Score sets in `env`, drawing any random numbers from `rng`."""
 
 
 def task_of(env: gymnasium.Env[Any, Any]) -> SelectionEnv:

@@ -46,7 +46,12 @@ AGENTS: dict[str, Callable[..., Agent]] = {
 
 
 def make_agent(agent: Any) -> Agent:
-    """Return the agent for a name, a policy or its file, an object with `search`, or a model with `predict`."""
+    """Return the agent for a name, a policy or its file, an object with `search`, or a model with `predict`.
+
+    Parameters
+    ----------
+    agent : str, path or object
+    """
     if isinstance(agent, PathLike) or (isinstance(agent, str) and agent not in AGENTS and Path(agent).is_file()):
         agent = Policy.load(agent)
     if isinstance(agent, Policy):
@@ -98,8 +103,8 @@ def solve(
     env : gymnasium.Env
         Any featuregym environment, wrapped or not.
     agent : str or object
-        A name in `AGENTS`, a trained policy or its file, an object with ``search(env, rng)``,
-        or a Stable-Baselines3 model.
+        "linear", "ppo", "dqn", "tabular", "stepwise", "greedy", "beam", "random" or "exhaustive"; a trained policy or
+        its file; an object with ``search(env, rng)``, which an estimator copies first; or a Stable-Baselines3 model.
     max_evaluations : int, optional
         Never exceeded. By default `greedy`, `beam` and `exhaustive` run to their end, `tabular` gets 40
         for each step of an episode, and others get 200. The search also stops when the agent finds

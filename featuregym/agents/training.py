@@ -57,10 +57,26 @@ def train_policy(
     verbose: bool = False,
     monitor: Monitor | None = None,
 ) -> Policy:
-    """Train a `ppo` or `linear` policy. With the default steps and seed, it is the shipped one.
+    """Train a `ppo` or `linear` policy. The default steps are those of the shipped one.
 
     Ten times along the way the policy is scored on validation tables and handed to `on_checkpoint`.
     Pass the result, or the file that it saves, wherever an agent is asked for.
+
+    Parameters
+    ----------
+    environment : {"ElementInsertion", "ClusterChoice", "FeatureSelection"}
+        Its tables are generated.
+    agent : {"ppo", "linear"}
+    n_steps : int, optional
+        By default 150,000 for "ppo" and 12,000 for "linear".
+    seed : int
+        The same seed gives the same policy.
+    on_checkpoint : callable, optional
+        Called with the `Policy` so far.
+    verbose : bool
+        Draw a progress bar.
+    monitor : Monitor, optional
+        Follows the training, and can stop it.
 
     Examples
     --------

@@ -21,8 +21,12 @@ class TableEstimator(BaseEstimator):
 
     Attributes
     ----------
-    schema_ : Schema
-        The columns seen in `fit`.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if all are text.
+    schema_ : object
+        Their `names`, and the `categories` of those that hold text.
     """
 
     def __sklearn_tags__(self) -> Tags:

@@ -17,6 +17,11 @@ def make_cube(random_state: Seed = None) -> tuple[pd.DataFrame, pd.Series]:
     any two of them tell the classes apart. `fake_0` to `fake_9` are uniform noise. Rows and columns
     are shuffled.
 
+    Parameters
+    ----------
+    random_state : int, optional
+        The same seed gives the same table.
+
     Examples
     --------
     >>> X, y = make_cube(random_state=0)
@@ -38,6 +43,13 @@ def make_table(n_features: int = 24, random_state: Seed = None) -> tuple[pd.Data
     those, `interacting` ones matter only in pairs, `nominal` ones are text that leans towards the class,
     and `noise` is noise. Some are then skewed or given outliers, and many share hidden factors that have
     nothing to do with the class. The mix and the difficulty differ from table to table.
+
+    Parameters
+    ----------
+    n_features : int, default 24
+        The number of columns.
+    random_state : int, optional
+        The same seed gives the same table.
 
     Examples
     --------

@@ -71,10 +71,10 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         The score of knowing nothing.
     n_evaluations : int
         Sets that had to be scored, because they were not in the cache.
-    front : Front
+    front : object
         The best sets of each size that anyone has asked about.
-    budget : Budget or None
-        Set while `solve` runs.
+    budget : object or None
+        While `solve` runs, the `total` evaluations that it allows, and how many are `left`.
 
     Notes
     -----
@@ -88,7 +88,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         The change in score, less `cost`.
     Episode end
         Terminates at `threshold`, at `max_features`, or when nothing is allowed. Truncates after
-        `MAX_WASTED_STEPS` masked actions.
+        50 masked actions.
     Info
         ``action_mask`` (int8) and ``score``.
     """

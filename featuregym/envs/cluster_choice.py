@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featuregym._base.checks import check_count
+from featuregym._base.docstrings import shares_docs
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
 from featuregym.data.folds import dealt_splits
@@ -22,11 +23,12 @@ SAMPLE_ROWS = 2000
 N_FOLDS = 4
 
 
+@shares_docs(SelectionEnv)
 class ClusterChoiceEnv(SelectionEnv):
     """Pick a feature, which closes the rest of its cluster. There may be more clusters than picks.
 
     The score of a state is the balanced accuracy of a short UCS run on four inner validation folds.
-    See `SelectionEnv` for the episode and other arguments.
+    `SelectionEnv` describes the episode.
 
     Parameters
     ----------

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from featuregym._base.checks import check_count, look_up
+from featuregym._base.docstrings import shares_docs
 from featuregym._base.errors import InputError
 from featuregym.data.table import Table
 from featuregym.envs.base import Choices, Observation, SelectionEnv
@@ -21,11 +22,12 @@ POPULATION_SIZE = 8
 WARM_UP_GENERATIONS = 3
 
 
+@shares_docs(SelectionEnv)
 class ElementInsertionEnv(SelectionEnv):
     """Insert a feature's diagonal element into every metric matrix of a population.
 
     The score of a state is the best agreement with the classes that k-means reaches under any of the
-    matrices, with every other element at zero. See `SelectionEnv` for the episode and other arguments.
+    matrices, with every other element at zero. `SelectionEnv` describes the episode.
 
     Parameters
     ----------

@@ -15,6 +15,7 @@ from sklearn.model_selection import check_cv, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
+from featuregym._base.docstrings import shares_docs
 from featuregym._base.errors import InputError
 from featuregym.data.estimator import TableEncoder
 from featuregym.data.folds import splits_for
@@ -31,11 +32,12 @@ _TARGET_RANGES = 5
 _LARGEST = float(np.finfo(np.float32).max) / 4
 
 
+@shares_docs(SelectionEnv)
 class FeatureSelectionEnv(SelectionEnv):
     """Add a feature. The score of a state is an estimator's cross-validated score on those columns.
 
     The estimator gets the columns untouched, so it must handle their text and missing cells itself.
-    The trivial score is that of scikit-learn's dummy. See `SelectionEnv` for the episode and other arguments.
+    The trivial score is that of scikit-learn's dummy. `SelectionEnv` describes the episode.
 
     Parameters
     ----------

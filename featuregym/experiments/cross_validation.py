@@ -62,7 +62,7 @@ def run_experiment(
 
     Returns
     -------
-    Results
+    runs, failures : pandas.DataFrame
         `runs` is `results.csv`. `failures` lists the runs that raised an error, which do not stop the rest.
 
     Examples

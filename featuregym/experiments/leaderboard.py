@@ -63,7 +63,13 @@ def run_leaderboard(
 
 
 def summarise_leaderboard(board: pd.DataFrame) -> pd.DataFrame:
-    """Return means over the tables, with the half width of each 95% interval."""
+    """Return means over the tables, with the half width of each 95% interval.
+
+    Parameters
+    ----------
+    board : pandas.DataFrame
+        From `run_leaderboard`.
+    """
     return board.groupby(["environment", "agent", "budget"], sort=False, as_index=False).agg(
         score=("score", "mean"),
         score_margin=("score", margin),

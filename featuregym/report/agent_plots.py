@@ -9,7 +9,14 @@ from featuregym.report.canvas import axes_or_new, label
 
 
 def plot_learning_curve(policy: Policy, ax: Axes | None = None) -> Axes:
-    """Plot how a policy did on validation tables as it trained. Call it again on the same axes to compare."""
+    """Plot how a policy did on validation tables as it trained. Call it again on the same axes to compare.
+
+    Parameters
+    ----------
+    policy : Policy
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, a new figure.
+    """
     ax = axes_or_new(ax)
     title = label(f"{policy.agent} on {policy.environment}", 40)
     (line,) = ax.plot(*zip(*policy.curve, strict=True), "o-", label=title)
@@ -24,9 +31,16 @@ def plot_learning_curve(policy: Policy, ax: Axes | None = None) -> Axes:
 
 
 def plot_leaderboard(summary: pd.DataFrame, against: str = "evaluations", ax: Axes | None = None) -> Axes:
-    """Plot one environment's rows of `summarise_leaderboard` against "evaluations" or "seconds".
+    """Plot one environment's rows of `summarise_leaderboard` against their effort.
 
     It shows regret where that is known, since the tables differ far more in score than the agents do.
+
+    Parameters
+    ----------
+    summary : pandas.DataFrame
+    against : {"evaluations", "cpu_seconds", "seconds"}
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, a new figure.
     """
     ax, measure = axes_or_new(ax), "regret" if summary.regret.notna().all() else "score"
     for agent, runs in summary.groupby("agent", sort=False):

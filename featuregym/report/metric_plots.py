@@ -22,6 +22,12 @@ _MARKERS = "os^DvPX*<>"
 def plot_front(model: Any, ax: Axes | None = None) -> Axes:
     """Plot the best score of each size, from a fitted selector (whose choice is starred) or from `solve`.
 
+    Parameters
+    ----------
+    model : fitted selector or pandas.DataFrame
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, a new figure.
+
     Examples
     --------
     >>> import featuregym as fg
@@ -49,6 +55,12 @@ def plot_weights(model: Any, ax: Axes | None = None) -> Axes:
     """Plot the fittest matrix's weights in each generation of `REDML` or `EDML`.
 
     Only the features that a generation used have a weight; of many, the 20 heaviest are shown.
+
+    Parameters
+    ----------
+    model : REDML or EDML
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, a new figure.
     """
     ax, history, schema = axes_or_new(ax), model.history_, model.schema_
     weights = np.full((len(schema.names), max(len(history), 1)), np.nan)
@@ -71,6 +83,14 @@ def plot_rows(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
     """Plot rows in the metric of `REDML` or `EDML`: a colour for each class, and a shape for each cluster.
 
     With more than two coordinates, the view is along their two principal components.
+
+    Parameters
+    ----------
+    model : REDML or EDML
+    X, y : array-like
+        The rows to show, and their classes.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, a new figure.
     """
     ax, (codes, classes) = axes_or_new(ax, (7.5, 4.6)), pd.factorize(as_vector(y, len(X)), sort=True)
     rng = np.random.default_rng(0)

@@ -24,6 +24,12 @@ def plot_dissimilarity(selector: Any, ax: Axes | None = None) -> Axes:
     """Plot a `FeatureClusterSelector`'s matrix, with a box round each cluster and a star on each kept feature.
 
     Of many features, only the kept ones are named.
+
+    Parameters
+    ----------
+    selector : FeatureClusterSelector
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, a new figure.
     """
     if selector.dissimilarity_ is None:
         raise InputError("With method=None there is no dissimilarity matrix to plot.")
@@ -63,7 +69,16 @@ def plot_dissimilarity(selector: Any, ax: Axes | None = None) -> Axes:
 
 
 def plot_rule_coverage(classifier: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
-    """Plot the share of each class's rows that each of a `UCSClassifier`'s first rules matches."""
+    """Plot the share of each class's rows that each of a `UCSClassifier`'s first rules matches.
+
+    Parameters
+    ----------
+    classifier : UCSClassifier
+    X, y : array-like
+        The rows to show, and their classes.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, a new figure.
+    """
     ax, (codes, classes) = axes_or_new(ax, (9, 5.5)), pd.factorize(as_vector(y, len(X)), sort=True)
     rows = stratified_sample(codes, _MOST_ROWS, np.random.default_rng(0), least=50)
     matches = classifier.matches(take_rows(X, rows))

@@ -99,6 +99,11 @@ def f_measure(y: Any, clusters: Any) -> float:
 
     Precision is the share of pairs in one cluster that are also in one class; recall is the reverse.
 
+    Parameters
+    ----------
+    y, clusters : array-like of shape (n_rows,)
+        Each row's class, and its cluster.
+
     Examples
     --------
     >>> f_measure(["a", "a", "b", "b"], [1, 1, 0, 0]), f_measure(["a", "a", "b", "b"], [0, 0, 0, 0])

@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 
 from featuregym._base.checks import check_amount
+from featuregym._base.docstrings import shares_docs
 from featuregym._base.monitor import Monitor, monitoring
-from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent
+from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent, solve
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.envs.feature_selection import FeatureSelectionEnv
 from featuregym.envs.front import smallest_within
@@ -15,20 +16,26 @@ from featuregym.selection.columns import ColumnSelector
 MOST_EVALUATIONS_PER_FEATURE = 40
 
 
+@shares_docs(solve, ColumnSelector)
 class AgentSelector(ColumnSelector):
     """Let an agent choose the columns on which a classifier or regressor cross-validates best.
 
     Parameters
     ----------
-    estimator, cv, scoring, feature_groups
-        As in `FeatureSelectionEnv`. The estimator sees a different set of columns each time, untouched,
-        so a `ColumnTransformer` in it should pick columns by type, not by name.
+    estimator : classifier or regressor, optional
+        By default five nearest neighbours on encoded features. It sees a different set of columns each time,
+        untouched, so a `ColumnTransformer` in it should pick columns by type, not by name.
+    cv : int, splitter or iterable of splits, default 5
+        As in scikit-learn, but split once. With `groups`, a number of folds keeps each group whole.
+    scoring : str or callable, optional
+        As in scikit-learn.
+    feature_groups : dict or list, optional
+        Columns that are one choice: ``{"name": [columns]}``, a list of such lists, or a group's name for
+        every column. Other columns are choices of their own.
     max_features : int, optional
         A hard cap; 10 by default. A group counts as one feature.
     tolerance : float, default 0.01
         Keep the smallest set whose score is within this of the best.
-    agent : str or object
-        As in `solve`.
     max_evaluations : int, optional
         Sets to cross-validate. By default half as many as forward selection would, and at most 40
         for each of `max_features`.
@@ -49,6 +56,7 @@ class AgentSelector(ColumnSelector):
     score_ : float
         That of the chosen set.
     n_evaluations_ : int
+        The sets that were scored.
 
     Examples
     --------
@@ -91,7 +99,10 @@ class AgentSelector(ColumnSelector):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, groups: Any = None, *, monitor: Monitor | None = None) -> Self:
-        """Search. `groups` goes to the splitter; `monitor` lets a caller follow the search and stop it."""
+        """Search the table `X` for the label `y`.
+
+        `groups` goes to the splitter. A `Monitor` as `monitor` can follow the search and stop it.
+        """
         agent, rng = own_agent(self.agent), make_rng(self.random_state)
         tolerance = check_amount("tolerance", self.tolerance)
         shared = "estimator", "cv", "scoring", "feature_groups", "max_features", "keep", "n_jobs"

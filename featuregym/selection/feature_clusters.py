@@ -8,15 +8,17 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from featuregym._base.docstrings import shares_docs
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor, monitoring
-from featuregym.agents.solving import DEFAULT_AGENT
+from featuregym.agents.solving import DEFAULT_AGENT, solve
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.envs.front import front_frame
 from featuregym.selection.cluster_search import NEED_LABELS, ClusterSettings, choose_features
 from featuregym.selection.columns import ColumnSelector
 
 
+@shares_docs(solve, ColumnSelector)
 class FeatureClusterSelector(ColumnSelector):
     """Cluster the features, and keep at most one from each cluster (Andersen, Lensen and Browne, 2022).
 
@@ -38,8 +40,6 @@ class FeatureClusterSelector(ColumnSelector):
         For the agent. By default only features that are much alike are grouped.
     min_cluster_size : int, default 2
         For "hdbscan".
-    agent : str or object
-        As in `solve`.
     max_evaluations : int, optional
         Sets that the agent may score; by default 10 for each feature kept, up to 100.
     keep : list, optional
@@ -58,10 +58,13 @@ class FeatureClusterSelector(ColumnSelector):
         Each feature's cluster; -1 for a constant column.
     dissimilarity_ : ndarray of shape (n_features_in_, n_features_in_)
         None with ``method=None``.
+    clusters_ : pandas.DataFrame
+        A row for each cluster: its `chosen` features, and the `others`, nearest to the chosen first.
     front_ : pandas.DataFrame
         The agent's best set of each size, scored on inner folds that the search saw. Its last row is kept
         only if it beats the descriptors' own pick by more than luck would.
     n_evaluations_ : int
+        The sets that were scored.
 
     Examples
     --------
@@ -108,7 +111,10 @@ class FeatureClusterSelector(ColumnSelector):
         return tags
 
     def fit(self, X: Any, y: Any = None, *, monitor: Monitor | None = None) -> Self:
-        """Cluster and choose. `monitor` lets a caller follow the search and stop it."""
+        """Cluster the columns of `X` and choose, by the classes `y` if given.
+
+        A `Monitor` as `monitor` can follow the search and stop it.
+        """
         settings = self._settings(ClusterSettings)
         representative = settings.representative_for(y is not None)
         with monitoring("Choosing features", self.verbose, self.max_time, monitor) as monitor:
@@ -134,7 +140,7 @@ class FeatureClusterSelector(ColumnSelector):
         return pd.DataFrame(rows, columns=["chosen", "others"]).rename_axis("cluster")
 
     def swap(self, old: Hashable, new: Hashable) -> Self:
-        """Trade a kept feature for another of its cluster, and return the selector."""
+        """Trade the kept feature `old` for `new`, of the same cluster, and return the selector."""
         check_is_fitted(self)
         (leaving,), (joining,) = self.schema_.positions([old]), self.schema_.positions([new])
         if not self.support_[leaving]:

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from featuregym._base.docstrings import shares_docs
 from featuregym._base.monitor import Monitor, monitoring
-from featuregym.agents.solving import DEFAULT_AGENT
+from featuregym.agents.solving import DEFAULT_AGENT, solve
 from featuregym.data.estimator import TableEstimator
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.data.table import Table
@@ -27,7 +28,7 @@ class _MetricSelector(TransformerMixin, TableEstimator):
     verbose: bool
 
     def fit(self, X: Any, y: Any, *, monitor: Monitor | None = None) -> Self:
-        """Search for the metric. `monitor` lets a caller follow the search and stop it."""
+        """Search the table `X` for the classes `y`. A `Monitor` as `monitor` can follow the search and stop it."""
         with monitoring(type(self).__name__, self.verbose, self.max_time, monitor) as monitor:
             table = self._training_table(X, y)
             outcome = self._search(table, make_rng(self.random_state), monitor)
@@ -40,27 +41,30 @@ class _MetricSelector(TransformerMixin, TableEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """Return the kept features, encoded, scaled and weighted: Euclidean distance there is the metric."""
+        """Return the kept features of `X`, encoded, scaled and weighted: Euclidean distance there is the metric."""
         check_is_fitted(self)
         return self.model_.transform(self._values(X, self.model_.features))
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the number of each row's nearest centroid."""
+        """Return the number of the nearest centroid to each row of `X`."""
         check_is_fitted(self)
         return self.model_.predict(self._values(X, self.model_.features))
 
     def score(self, X: Any, y: Any) -> float:
-        """Return the objective of `predict(X)` against the classes `y`."""
+        """Return the objective of the clusters of `X` against the classes `y`."""
         return agreement(y, self.predict(X), self.objective)
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """Return a flag for each input column, or the positions of the kept ones."""
+        """Return a flag for each input column, or with `indices` the positions of the kept ones."""
         check_is_fitted(self)
         kept = np.array(self.model_.features)
         return kept if indices else np.isin(np.arange(self.n_features_in_), kept)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the names of `transform`'s columns. A text feature has one for each value: ``odor=foul``."""
+        """Return the names of `transform`'s columns, going by `input_features` if it is given.
+
+        A text feature has one for each value: ``odor=foul``.
+        """
         names = self._input_names(input_features)
         return np.array(self.model_.encoder.names(self.schema_, self.model_.features, names), dtype=object)
 
@@ -78,6 +82,7 @@ class _MetricSelector(TransformerMixin, TableEstimator):
         raise NotImplementedError
 
 
+@shares_docs(solve, TableEstimator)
 class REDML(_MetricSelector):
     """Select the few features, and their weights, under which k-means recovers the classes.
 
@@ -95,8 +100,6 @@ class REDML(_MetricSelector):
     matrix : {"diagonal", "full"}
         "full" learns a Mahalanobis matrix, in which each feature has a row and a column. It can undo
         correlations, at about twice the time; `transform`'s columns are then blends of the kept features.
-    agent : str or object
-        As in `solve`. An object is copied before it learns.
     scenario : {"feedback", "after", "parallel", "merged"}
         When the agent's choice masks the matrices that jDE scores: always, in the second half of the
         generations, or never. "merged" splits the generations over the three and joins their fronts.
@@ -133,6 +136,12 @@ class REDML(_MetricSelector):
         `weights` that the fittest matrix gives to every input column.
     n_evaluations_ : int
         The agent's sets, plus the matrices scored by jDE and by the re-scoring.
+    metric_ : ndarray
+        The square matrix over the encoded and scaled features that `get_feature_names_out` names.
+    cluster_centers_ : ndarray
+        The centroids, in `transform`'s coordinates.
+    model_ : object
+        The encoding, the metric and the centroids, as `transform` and `predict` use them.
 
     Examples
     --------
@@ -186,11 +195,26 @@ class REDML(_MetricSelector):
         return REDMLSearch(table, self._settings(REDMLSettings), rng).run(monitor)
 
 
+@shares_docs(REDML)
 class EDML(_MetricSelector):
     """Weight the features so that k-means recovers the classes: jDE alone, with no agent.
 
     It keeps every usable feature, or the `max_features` heaviest. The smaller rows of `front_` show
-    what the heaviest few would score. Parameters and attributes are those of `REDML`.
+    what the heaviest few would score.
+
+    Parameters
+    ----------
+    max_features : int, optional
+        Keep only this many, the heaviest. A text column counts as one feature.
+    population_size : int, default 20
+        Matrices in each generation of jDE.
+    n_generations : int, default 30
+        With 0, the metric is the identity: plain k-means.
+
+    Attributes
+    ----------
+    n_evaluations_ : int
+        The matrices scored by jDE and by the re-scoring.
 
     Examples
     --------

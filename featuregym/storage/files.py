@@ -14,6 +14,14 @@ def save(model: Any, path: FilePath, overwrite: bool = False) -> None:
     The file holds JSON and arrays, and no training rows. It appears whole or not at all. Parameters that
     are objects, such as `AgentSelector`'s estimator or your own agent, are not stored.
 
+    Parameters
+    ----------
+    model : estimator, Pipeline or Policy
+    path : str or path
+        By custom, models end in `.fgm` and policies in `.fgp`.
+    overwrite : bool
+        Replace a file that is there.
+
     Raises
     ------
     FileExistsError
@@ -38,6 +46,10 @@ def save(model: Any, path: FilePath, overwrite: bool = False) -> None:
 
 def load(path: FilePath) -> Any:
     """Return what `save` wrote. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path
 
     Raises
     ------

@@ -13,21 +13,34 @@ from stable_baselines3.common.env_checker import check_env
 import featuregym as fg
 from featuregym.agents import make_agent, sb3
 from featuregym.agents.policy import SHIPPED, Policy, shipped_policy
-from featuregym.agents.training import TEST_SEEDS, generated_task, play_episode
+from featuregym.agents.training import N_VALIDATION_TABLES, TEST_SEEDS, VALIDATION_SEEDS, generated_task, play_episode
 
 IDS = [name for name in gymnasium.registry if name.startswith("featuregym/")]
 
 
-def test_learners_with_half_the_evaluations_match_greedy_and_beat_random():
-    scores = {agent: [] for agent in ("greedy", "random", "stepwise", "linear", "ppo")}
-    for table in range(20):
-        task = generated_task("ElementInsertion", TEST_SEEDS + table)
-        for agent in scores:
-            task.forget()
-            scores[agent].append(fg.solve(task, agent, None if agent == "greedy" else 64, table).score.mean())
-    mean = {agent: np.mean(values) for agent, values in scores.items()}
-    assert min(mean["linear"], mean["ppo"]) > max(mean["greedy"] - 0.005, mean["random"] + 0.05)
-    assert mean["linear"] > mean["stepwise"]
+@pytest.mark.parametrize("agent", ["linear", "ppo"])
+def test_a_learner_gets_near_the_exhaustive_optimum_with_a_fortieth_of_the_evaluations(agent):
+    regrets = []
+    for table in range(5):
+        env = gymnasium.make(IDS[0], dataset="generated", objective="ari", max_features=3)
+        env.reset(seed=TEST_SEEDS + table)
+        found = fg.solve(env, agent, 58, table).score.mean()
+        regrets.append(fg.solve(env, "exhaustive").score.mean() - found)
+    assert np.mean(regrets) < 0.01
+
+
+def test_the_curve_takes_the_best_action_from_its_first_point_and_has_the_heuristic_beside_it():
+    stages = []
+    policy = fg.train_policy(n_steps=1, on_checkpoint=stages.append)
+    tasks = [generated_task("ElementInsertion", VALIDATION_SEEDS + i) for i in range(N_VALIDATION_TABLES)]
+    model = sb3.prepare(MaskablePPO(sb3.SharedPolicy, tasks[0]), stages[0].weights)
+
+    def progress(choose):
+        return np.mean([play_episode(task, choose) for task in tasks])
+
+    assert policy.curve[0] == (0, progress(lambda o, mask: model.predict(o, None, None, True, mask)[0]))
+    top = progress(lambda o, mask: np.argmax(np.where(mask, o["descriptors"].reshape(-1, 9)[:, 1], -1)))
+    assert policy.heuristic == ("partial_relevance", top)
 
 
 def test_ppo_learns_from_scratch_and_its_file_is_an_agent(tmp_path):

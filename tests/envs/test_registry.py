@@ -135,3 +135,12 @@ def test_a_generated_table_follows_the_seed_and_stays_put_for_solve(env_id):
     assert len(fg.solve(env, "tabular", 8, 0)) == 2 and env.unwrapped.feature_names == names
     env.reset()
     assert not env.unwrapped.front.best()
+
+
+@pytest.mark.parametrize("method", ["evaluate", "view", "observe", "allowed", "is_cached"])
+def test_a_position_outside_the_table_is_refused_before_any_kernel_runs(env_id, method):
+    task = gymnasium.make(env_id).unwrapped
+    for position in -1, 13, 10**12, 1.5, np.nan, True, np.True_, "ash":
+        with pytest.raises(fg.InputError, match="from 0 to 12"):
+            getattr(task, method)([0, position])
+    assert task.n_evaluations == 0 and not task.front.best()

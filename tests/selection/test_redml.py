@@ -165,8 +165,14 @@ def test_default_settings_find_5_planted_features_among_5000():
     assert model.front_.features[4] == tuple(planted) and model.get_support()[planted].all()
 
 
-def test_keep_takes_a_mask(wine):
-    assert fg.REDML(2, keep=np.arange(13) == 2, random_state=0).fit(wine[0].to_numpy(), wine[1]).get_support()[2]
+@pytest.mark.parametrize("kind", [fg.REDML, fg.EDML, fg.FeatureClusterSelector, partial(fg.AgentSelector, None)])
+def test_keep_means_the_same_to_every_selector(wine, kind):
+    X, y = wine
+    flags = X.columns.isin(["ash", "hue"])
+    for keep in flags, flags.tolist(), pd.Series(flags, X.columns)[::-1], [2, 10], iter(["hue", "ash"]):
+        assert (kind(2, keep=keep, random_state=0).fit(X, y).get_support() == flags).all()
+    with pytest.raises(fg.InputError, match="a flag for each of the 13"):
+        kind(2, keep=[True, False]).fit(X, y)
 
 
 def test_numbered_columns_in_another_order_are_refused(wine):

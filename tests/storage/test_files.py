@@ -101,9 +101,28 @@ def test_a_truncated_file_says_so(saved, share):
         fg.load(saved)
 
 
-def test_a_newer_file_says_so(saved):
-    with pytest.raises(ValueError, match="newer featuregym"):
-        fg.load(rewritten(saved, "header.json", lambda text: text.replace(b'"version": 1', b'"version": 2')))
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda header: header | {"version": archive.VERSION + 1},
+        lambda header: header | {"kind": "NotYetInvented"},
+        lambda header: header | {"parameters": header["parameters"] | {"not_yet_invented": 1}},
+        lambda header: header | {"kind": "Policy", "agent": "not-yet-invented"},
+    ],
+)
+def test_a_newer_file_says_so_and_is_not_called_damaged(saved, change):
+    with pytest.raises(fg.InputError, match="newer featuregym") as error:
+        fg.load(rewritten(saved, "header.json", lambda text: json.dumps(change(json.loads(text)))))
+    assert "damaged" not in str(error.value).replace(str(saved), "")
+
+
+def test_a_parameter_that_is_younger_than_a_file_takes_its_default(saved):
+    def without_nu(text):
+        header = json.loads(text)
+        del header["parameters"]["nu"]
+        return json.dumps(header)
+
+    assert fg.load(rewritten(saved, "header.json", without_nu)).nu == fg.UCSClassifier().nu
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from featuregym._base.checks import unknown
+from featuregym._base.docstrings import shares_docs
 from featuregym._base.errors import InputError
 from featuregym._base.files import FilePath
 from featuregym._base.text import listing
@@ -29,14 +30,18 @@ _CELLS_AT_ONCE = 1 << 20
 class Reading:
     """A labelled table, and what had to be decided to read it.
 
-    Attributes
+    Parameters
     ----------
+    X : pandas.DataFrame
+    y : pandas.Series
     groups : ndarray or None
         A number for each row, from the `group` column.
     keep : list of str
         The `keep` columns, as the table spells them.
     left_out : dict
         Why each column that is not in `X` was left out.
+    notes : list of str
+        All else that was decided.
     """
 
     X: pd.DataFrame
@@ -63,11 +68,12 @@ class Reading:
         return lines + self.notes
 
 
+@shares_docs(ReadOptions)
 def read_table(path: FilePath, target: Hashable | None = None, **options: Any) -> tuple[pd.DataFrame, pd.Series]:
     """Return the features and the label of a CSV, TSV, `.data`, ARFF, xlsx or parquet file.
 
     Numbers come back as floats, and text as text. Row counters, identifiers, dates and rows with no
-    label are left out; `read_labelled` also says which. What is ambiguous raises a `ValueError` that
+    label are left out; `read_labelled` also says which. What is ambiguous raises an `InputError` that
     names the option that settles it: for ``--skip-row 2``, pass ``skip_row=2``.
 
     Parameters
@@ -75,8 +81,6 @@ def read_table(path: FilePath, target: Hashable | None = None, **options: Any) -
     path : str or path
     target : str or int, optional
         The label's column. By default the one named class, label or target, else the last.
-    **options
-        See `ReadOptions`.
 
     Examples
     --------
@@ -92,7 +96,13 @@ def read_table(path: FilePath, target: Hashable | None = None, **options: Any) -
 
 
 def read_labelled(source: FilePath, options: ReadOptions | None = None) -> Reading:
-    """Read a file, or a bundled table by its name, with an account of what was done."""
+    """Read a file, or a bundled table by its name, with an account of what was done.
+
+    Parameters
+    ----------
+    source : str or path
+    options : ReadOptions, optional
+    """
     options = options or ReadOptions()
     frame, interpreter = open_table(source, options, [options.target] if isinstance(options.target, str) else [])
     target = _find_target(frame, options)

@@ -15,7 +15,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 class ReadOptions:
     """The keywords of `read_table`; the commands spell them with dashes. Rows count from 1, as in an editor.
 
-    Attributes
+    Parameters
     ----------
     target : str or int, optional
         The label's column. By default the one named class, label or target, else the last.

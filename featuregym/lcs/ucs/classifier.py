@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from featuregym._base.docstrings import shares_docs
 from featuregym._base.monitor import Monitor, monitoring
 from featuregym._base.text import printable
 from featuregym.data.estimator import TableEstimator
@@ -18,6 +19,7 @@ from featuregym.lcs.ucs.training import UCSSettings
 from featuregym.lcs.ucs.wording import describe
 
 
+@shares_docs(TableEstimator)
 class UCSClassifier(ClassifierMixin, TableEstimator):
     """A supervised learning classifier system: a population of IF-THEN rules that vote.
 
@@ -42,7 +44,9 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
     tournament_share : float, default 0.1
         The share of the correct set that competes to be a parent.
     crossover_rate : float, default 0.8
+        The chance that two parents are crossed.
     mutation_rate : float, default 0.18
+        The chance that a condition is dropped, and that a free place is filled.
     balanced : bool, default True
         Show each class equally often, so that rare ones are learned.
     feature_clusters : array-like of shape (n_features,), optional
@@ -57,6 +61,11 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
     Attributes
     ----------
     classes_ : ndarray
+        In the order of `predict_proba`'s columns.
+    rules_ : pandas.DataFrame
+        The rules, the most important first, with their support, accuracy and vote.
+    model_ : object
+        The rules and the cuts of each feature, as `predict` uses them.
 
     Examples
     --------
@@ -100,7 +109,7 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, *, monitor: Monitor | None = None) -> Self:
-        """Learn the rules. `monitor` lets a caller follow the learning and stop it."""
+        """Learn rules on `X` for the classes `y`. A `Monitor` as `monitor` can follow the learning and stop it."""
         with monitoring("UCS", self.verbose, self.max_time, monitor) as monitor:
             table = self._training_table(X, y)
             self.model_ = fit_rules(table, self._settings(UCSSettings), make_rng(self.random_state), monitor)
@@ -108,12 +117,12 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each class's share of the vote. Where no rule matches, its share of the training rows."""
+        """Return each class's share of the vote for `X`. Where no rule matches, its share of the training rows."""
         rows = self._rows(X)
         return self.model_.rules.probabilities(rows)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the class with the most votes."""
+        """Return the class with the most votes, for each row of `X`."""
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
 
@@ -127,19 +136,19 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         return self._describe(self.model_.rules)
 
     def format_rules(self, limit: int | None = None) -> str:
-        """Return the first rules as text, one a line."""
+        """Return the first `limit` rules as text, one a line."""
         check_is_fitted(self)
         rules = self._describe(self.model_.rules.take(np.arange(len(self.model_.rules))[:limit]))
         lines = (f"{each.rule}  [support {each.support}, accuracy {each.accuracy:.3f}]" for each in rules.itertuples())
         return "\n".join(map(printable, lines))
 
     def matches(self, X: Any) -> np.ndarray:
-        """Return flags of shape (n_rows, n_rules), in the order of `rules_`."""
+        """Return flags of shape (n_rows, n_rules) for `X`, in the order of `rules_`."""
         rows = self._rows(X)
         return self.model_.rules.matches(rows)
 
     def explain(self, X: Any) -> pd.DataFrame:
-        """Return the rules that match each row, with the `row`'s position and each rule's `share` of its vote.
+        """Return the rules that match each row of `X`, with the `row`'s position and each rule's `share` of its vote.
 
         Within a row the largest share comes first. The index is that of `rules_`.
         """
