@@ -19,7 +19,7 @@ lint: .venv/.test ## Run ruff, mypy and import-linter
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel: .venv/.test ## Build a wheel, and try it in an empty environment
+wheel: .venv/.test ## Build a wheel, and try it in an empty environment with the oldest libraries that we allow
 	tests/check_wheel.sh
 
 bench: $(BENCHMARKS:%=bench-%) ## Measure speed and quality beside the peers; bench-kernel runs one part

@@ -11,7 +11,14 @@ if [ $# -eq 0 ]; then
     set -- dist/*.whl
 fi
 "$root/.venv/bin/python" -m venv empty
-empty/bin/pip install -q --no-compile "$@" >pip.log 2>&1 || { cat pip.log; exit 1; }
+# The tests get the newest libraries, so this gets the oldest that we allow.
+empty/bin/python - "$root/pyproject.toml" >lowest.txt <<'PYTHON'
+import sys, tomllib
+
+with open(sys.argv[1], "rb") as stream:
+    print("\n".join(tomllib.load(stream)["project"]["dependencies"]).replace(">=", "=="))
+PYTHON
+empty/bin/pip install -q --no-compile -c lowest.txt pytest "$@" >pip.log 2>&1 || { cat pip.log; exit 1; }
 
 quietly() {
     "$@" >output 2>errors || { cat errors; exit 1; }
@@ -28,4 +35,6 @@ assert importlib.util.find_spec("torch") is None
 for name in "py.typed", "agents/policies/ppo-ElementInsertion.fgp", "data/tables/CREDITS.md":
     assert importlib.resources.files("featuregym").joinpath(name).is_file(), name
 PYTHON
+cp -r "$root/tests" .
+empty/bin/pytest -q --import-mode=importlib tests/data tests/cli/test_apply.py >output || { cat output; exit 1; }
 echo "The installed package works."

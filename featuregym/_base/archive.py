@@ -16,7 +16,7 @@ from featuregym._base.errors import InputError
 from featuregym._base.files import FilePath, writing
 
 FORMAT = "featuregym"
-VERSION = 1
+VERSION = 2
 MAX_UNPACKED_BYTES = 2 << 30
 _HEADER = "header.json"
 

@@ -1,7 +1,11 @@
-"""The error that stands for bad input."""
+"""The error that stands for bad input, and the warning for doubtful input."""
 
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from featuregym._base.text import printable
 
 
 class InputError(ValueError):
@@ -18,3 +22,38 @@ def checking_input() -> Iterator[None]:
         yield
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+class InputWarning(UserWarning):
+    """Something about a table that may make a result mean less than it seems to. The commands print it."""
+
+
+def warn(message: str) -> None:
+    """Issue an `InputWarning`, at the first line outside this package."""
+    level, frame = 2, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("featuregym."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(printable(message), InputWarning, stacklevel=level)
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[list[str]]:
+    """Yield a list that, once the block ends, holds each different `InputWarning` from any thread."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        yield notes
+    notes += dict.fromkeys(str(each.message) for each in caught if each.category is InputWarning)
+    for each in {str(each.message): each for each in caught if each.category is not InputWarning}.values():
+        warnings.showwarning(each.message, each.category, each.filename, each.lineno)
+
+
+@contextmanager
+def opening(path: object, kind: str) -> Iterator[None]:
+    """Report whatever a library raises for a damaged file as an `InputError`."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # About styles and the like.
+            yield
+    except Exception as error:
+        raise InputError(f"{path} cannot be read as {kind}: {error}") from None

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from secrets import token_hex
+from tempfile import TemporaryFile
 
 FilePath = str | PathLike[str]
 
@@ -16,6 +17,16 @@ def check_free(path: FilePath, overwrite: bool) -> None:
         raise IsADirectoryError(f"{path} is a folder; give the name of a file.")
     if not overwrite and os.path.lexists(path):
         raise FileExistsError(f"{path} already exists. Choose another name, or pass --overwrite (overwrite=True).")
+
+
+def check_writable(path: FilePath, overwrite: bool) -> None:
+    """Make a file's folder and try it, so that no work is done that could not be saved."""
+    check_free(path, overwrite)
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=Path(path).parent).close()
+    except OSError as error:
+        raise OSError(f"Cannot write to the folder {Path(path).parent}: {error.strerror}.") from None
 
 
 @contextmanager

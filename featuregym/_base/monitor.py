@@ -70,7 +70,11 @@ def monitoring(
 
     from rich.console import Console
 
-    console = Console(stderr=True)
+    class Bystander(Console):
+        def on_broken_pipe(self) -> None:  # Rich would end the process, and the job with it.
+            self.quiet = True
+
+    console = Bystander(stderr=True)
     with _notebook_bar(title) if console.is_jupyter else _terminal_bar(title, console) as advance:
         yield replace(monitor, on_advance=advance)
         if not monitor.stop.is_set():

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Context, Option
 
+from featuregym._base.errors import warnings_as_notes
 from featuregym.cli import options as shared
 from featuregym.cli.running import INTERRUPTED, errors_as_messages, notice, working
 
@@ -37,6 +38,7 @@ def select(
     overwrite: shared.Overwrite = False,
     jobs: shared.Jobs = -1,
     keep: shared.Keep = None,
+    use: shared.Use = None,
     drop: shared.Drop = None,
     group: shared.Group = None,
     text: shared.Text = None,
@@ -45,6 +47,7 @@ def select(
     skip_row: shared.SkipRow = None,
     separator: shared.Separator = None,
     decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     case: shared.Case = None,
     number_duplicates: shared.NumberDuplicates = False,
@@ -69,6 +72,7 @@ def rules(
     overwrite: shared.Overwrite = False,
     jobs: shared.Jobs = -1,
     keep: shared.Keep = None,
+    use: shared.Use = None,
     drop: shared.Drop = None,
     group: shared.Group = None,
     text: shared.Text = None,
@@ -77,6 +81,7 @@ def rules(
     skip_row: shared.SkipRow = None,
     separator: shared.Separator = None,
     decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     case: shared.Case = None,
     number_duplicates: shared.NumberDuplicates = False,
@@ -112,20 +117,25 @@ def _run_study(context: Context, conduct: Callable[..., Any], show: Callable[[An
             seed=given["seed"],
             n_threads=count_threads(given["jobs"]),
         )
-        with working("Searching") as monitor:
+        # Folds often meet a category that their training rows lack, which is no news about the table.
+        with working("Searching") as monitor, warnings_as_notes():
             study = conduct(problem, monitor)
-    if given["as_json"]:
-        print(json.dumps(study.summary()), flush=True)
-    else:
-        show(study)
-    if study.interrupted and folder:
-        notice(f"The search was stopped, so nothing was written to {folder}.")
+    outcome = folder and f"The search was stopped, so nothing was written to {folder}."
+    try:  # The files come first, because whoever reads our output may have gone.
+        if folder and not study.interrupted:
+            with errors_as_messages(f"Stopped before all the files were written to {folder}."), warnings_as_notes():
+                outcome = write_results(
+                    study, reading.describe(), shared.command_line(context), folder, given["overwrite"]
+                )
+    finally:
+        if given["as_json"]:
+            print(json.dumps(study.summary()), flush=True)
+        else:
+            show(study)
+    if outcome:
+        notice(outcome)
     if study.interrupted:
         raise typer.Exit(INTERRUPTED)
-    if folder:
-        with errors_as_messages(f"Stopped before the files were written to {folder}."):
-            write_results(study, reading.describe(), shared.command_line(context), folder, given["overwrite"])
-        notice(f"Wrote model.fgm, result.json and report.html to {folder}.")
 
 
 @app.command()
@@ -133,32 +143,40 @@ def apply(
     context: Context,
     model: Annotated[Path, Argument(help="A model.fgm, or the folder that holds it.")],
     table: shared.Table,
-    out: Annotated[Path | None, Option(metavar="FILE", help="The CSV file to write. Default: standard output.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .arff. Default: CSV on standard output."),
+    ] = None,
     overwrite: shared.Overwrite = False,
+    accept_unit: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Its unit is written otherwise, but its numbers mean the same. Repeatable."),
+    ] = None,
     missing: shared.Missing = None,
     header_row: shared.HeaderRow = None,
     skip_row: shared.SkipRow = None,
     separator: shared.Separator = None,
     decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     case: shared.Case = None,
     number_duplicates: shared.NumberDuplicates = False,
 ) -> None:
     """Add a model's prediction to a table, which needs only the selected columns."""
-    from featuregym._base.files import writing
-    from featuregym.data.reading.new_rows import without_formulas
     from featuregym.storage import load
     from featuregym.storage.applying import apply_model
+    from featuregym.storage.tables import check_target, write_csv, write_table
 
     with errors_as_messages():
+        if out is not None:
+            check_target(out, overwrite)
         fitted = load(model / "model.fgm" if model.is_dir() else model)
-        result, notes = apply_model(fitted, table, shared.read_options(context))
+        result, is_typed, notes = apply_model(fitted, table, shared.read_options(context), accept_unit or ())
         notice(*notes)
         if out is None:
-            without_formulas(result, sys.stdout.isatty()).to_csv(sys.stdout, index=False, lineterminator="\n")
+            write_csv(result, sys.stdout)
         else:
-            with writing(out, overwrite) as draft:
-                without_formulas(result).to_csv(draft, index=False, compression=None)
+            write_table(result, out, overwrite, is_typed)
 
 
 @app.command()

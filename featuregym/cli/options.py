@@ -22,6 +22,7 @@ OutFolder = Annotated[Path | None, Option(metavar="DIR", help="Write model.fgm, 
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
 Jobs = Annotated[int, Option(metavar="N", help="Cores to use; -1 for all. The result does not depend on it.")]
 Keep = Annotated[list[str] | None, Option(metavar="COL", help="A column that must be selected. Repeatable.")]
+Use = Annotated[list[str] | None, Option(metavar="COL", help="Use a column that would be left out. Repeatable.")]
 Drop = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")]
 Group = Annotated[str | None, Option(metavar="COL", help="Rows with the same value here share a fold.")]
 
@@ -31,6 +32,7 @@ HeaderRow = Annotated[int | None, Option(min=0, metavar="N", help="The row that 
 SkipRow = Annotated[list[int] | None, Option(min=1, metavar="N", help="A row of the file to ignore. Repeatable.")]
 Separator = Annotated[str | None, Option(metavar="CHAR", help="What separates cells: a character, tab or space.")]
 Decimal = Annotated[str | None, Option(metavar="[.|,]", help="The decimal mark.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of a text file that is not UTF-8, UTF-16 or cp1252.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 Case = Annotated[str | None, Option(metavar="[merge|keep]", help="Categories that differ only in letter case.")]
 NumberDuplicates = Annotated[bool, Option("--number-duplicates", help="Call a second column x x_2.")]

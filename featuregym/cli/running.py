@@ -3,7 +3,7 @@
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import typer
 
@@ -16,8 +16,9 @@ INTERRUPTED = 130
 
 
 def notice(*lines: str) -> None:
-    """Write to standard error."""
-    print("\n".join(map(printable, lines)), file=sys.stderr, flush=True)
+    """Write to standard error. If nobody reads it any more, the work goes on."""
+    with suppress(BrokenPipeError):
+        print("\n".join(map(printable, lines)), file=sys.stderr, flush=True)
 
 
 @contextmanager

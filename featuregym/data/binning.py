@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from featuregym.data.pooling import MOST_CATEGORIES
 from featuregym.data.table import Table
 from featuregym.kernels.compiling import kernel
 
-MAX_TEXT_LEVELS = 32
+MAX_TEXT_LEVELS = MOST_CATEGORIES
 
 
 def bin_by_rank(table: Table, n_bins: int) -> np.ndarray:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from featuregym._base.text import listing
+from featuregym.data.pooling import MOST_CATEGORIES
 from featuregym.data.schema import Schema
 from featuregym.data.table import Table
 
-MAX_INDICATORS = 32
+MAX_INDICATORS = MOST_CATEGORIES
 _CELLS_AT_ONCE = 1 << 17
 
 
@@ -25,18 +27,23 @@ class Encoder:
         Feature `j` owns the coordinates from `starts[j]` up to `starts[j + 1]`.
     category, mean, scale : ndarray of shape (n_coordinates,)
         The category that a coordinate indicates (-1 for a number), and its centre and unit.
+    two_valued : ndarray of shape (n_coordinates,)
+        Whether it is the only indicator of two categories. An unseen value is neither, so it counts as missing.
     """
 
     starts: np.ndarray
     category: np.ndarray
     mean: np.ndarray
     scale: np.ndarray
+    two_valued: np.ndarray
 
     @classmethod
     def fit(cls, table: Table) -> "Encoder":
         widths = np.ones(table.n_features, np.int64)
-        for j, categories in table.schema.categories.items():
-            widths[j] = min(len(categories), MAX_INDICATORS) if len(categories) > 2 else 1
+        n_codes = np.zeros(table.n_features, np.int64)
+        for j in table.schema.categories:
+            n_codes[j] = table.schema.n_codes(j)
+            widths[j] = min(n_codes[j], MAX_INDICATORS) if n_codes[j] > 2 else 1
         starts = np.append(0, np.cumsum(widths))
         mean, scale = (np.repeat(moment, widths) for moment in _moments(table))
         category = np.full(starts[-1], -1)
@@ -47,7 +54,7 @@ class Encoder:
             own = slice(starts[j], starts[j + 1])
             category[own], mean[own] = np.arange(widths[j]), shares
             scale[own] = np.sqrt(np.sum(shares * (1 - shares)))
-        return cls(starts, category, mean, np.where(scale > 0, scale, 1.0))
+        return cls(starts, category, mean, np.where(scale > 0, scale, 1.0), np.repeat(n_codes == 2, widths))
 
     def coordinates(self, features: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the coordinates of `features`, and for each its owner's place among them."""
@@ -69,6 +76,7 @@ class Encoder:
         category = self.category[coordinates]
         text = np.flatnonzero(category >= 0)
         if len(text):
+            missing[:, text] |= self.two_valued[coordinates[text]] & (encoded[:, text] > 1)
             encoded[:, text] = encoded[:, text] == category[text]
         encoded -= self.mean[coordinates]
         encoded /= self.scale[coordinates]
@@ -80,8 +88,8 @@ class Encoder:
         """Return the name of each coordinate of `features`, such as ``odor=foul``."""
         labelled = []
         for j in features:
-            categories = schema.categories.get(j, ())[: self.starts[j + 1] - self.starts[j]]
-            labelled += [f"{names[j]}={category}" for category in categories] or [names[j]]
+            members = schema.members(j)[: self.starts[j + 1] - self.starts[j]] if j in schema.categories else []
+            labelled += [f"{names[j]}={listing(each, 2) if each[1:] else each[0]}" for each in members] or [names[j]]
         return labelled
 
 

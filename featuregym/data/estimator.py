@@ -1,7 +1,8 @@
 """How every estimator takes a table in."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featuregym._base.errors import InputError, checking_input
+from featuregym._base.errors import InputError, checking_input, warn
 from featuregym.data.encoding import Encoder
+from featuregym.data.labels import encode_labels
+from featuregym.data.plan import ReadingPlan
+from featuregym.data.profile import Profile
 from featuregym.data.schema import Cells, Schema, as_cells
 from featuregym.data.table import Table
 
@@ -27,6 +31,8 @@ class TableEstimator(BaseEstimator):
         Their names, if all are text.
     schema_ : object
         Their `names`, and the `categories` of those that hold text.
+    profile_ : object
+        The kept columns' ranges and how their file was read, against which new rows are checked.
     """
 
     def __sklearn_tags__(self) -> Tags:
@@ -45,7 +51,11 @@ class TableEstimator(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)  # If this fit fails, no old model may be left to read the new columns.
         validate_data(self, as_cells(X), skip_check_array=True)
-        self.schema_ = schema
+        plan = ReadingPlan.of(X)
+        self.schema_ = replace(schema, case_matters=plan is not None and plan.case == "keep")
+
+    def _remember_rows(self, X: Any, table: Table, *kept_sets: Any) -> None:
+        self.profile_ = Profile.of(table, kept_sets, ReadingPlan.of(X))
 
     def _settings(self, kind: type) -> Any:
         """Return the parameters that the dataclass `kind` names."""
@@ -72,8 +82,12 @@ class TableEstimator(BaseEstimator):
             return validate_data(self, cells, skip_check_array=True, reset=False)
 
     def _values(self, X: Any, features: Sequence[int]) -> np.ndarray:
-        """Read only `features` of new rows."""
-        return self.schema_.values(self._cells(X), features)
+        """Read only `features` of new rows, and warn where they are unlike the training rows."""
+        cells = self._cells(X)
+        values = self.schema_.values(cells, features)
+        for complaint in self.profile_.complaints(self.schema_, cells, features, values):
+            warn(complaint)
+        return values
 
     def _input_names(self, input_features: Any = None) -> list[str]:
         """Return the names of the input columns, as `get_feature_names_out` must check them."""
@@ -92,9 +106,22 @@ class TableEncoder(TransformerMixin, TableEstimator):
     """`Encoder` as a step of a pipeline, so that any estimator can take text and missing cells."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.encoder_ = Encoder.fit(self._training_table(X, None, needs_labels=False))
+        self._fit(X, y)
         return self
 
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Unlike `transform`, this pools each row's categories without looking at its own label."""
+        table = self._fit(X, y)
+        return self.encoder_.encode(table.values, range(table.n_features))
+
     def transform(self, X: Any) -> np.ndarray:
-        features = range(self.n_features_in_)
-        return self.encoder_.encode(self._values(X, features), features)
+        return self.encoder_.encode(self.schema_.values(self._cells(X)), range(self.n_features_in_))
+
+    def _fit(self, X: Any, y: Any) -> Table:
+        table = Table.unlabelled(X)
+        if y is not None and table.schema.categories:
+            with suppress(InputError):  # A number to predict has no classes to pool by.
+                table = table.with_labels(*encode_labels(y, table.n_rows))
+        self._remember_columns(X, table.schema)
+        self.encoder_ = Encoder.fit(table)
+        return table

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -12,6 +12,14 @@ import pandas as pd
 from featuregym._base.checks import unknown
 from featuregym._base.errors import InputError, checking_input
 from featuregym._base.text import listing
+from featuregym.data.categories import (
+    BLANK,
+    are_codes,
+    factorize_text,
+    flag_as_digit,
+    is_plain_number,
+    match_categories,
+)
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 100_000
@@ -58,15 +66,22 @@ class Schema:
     names : tuple
         Column names, or positions for an array.
     categories : dict
-        For the position of each text column, its values, commonest first.
+        For the position of each text column, its values, commonest first. A column of one value and missing cells
+        counts as text, and its missing cells are the category "(blank)".
+    pools : dict
+        For a text column whose many values were pooled by the label, the pool of each.
+    case_matters : bool
+        Whether a new value that differs from a category in letter case is another value.
     """
 
     names: tuple[Hashable, ...]
     categories: dict[int, tuple[str, ...]]
+    pools: dict[int, tuple[int, ...]] = field(default_factory=dict)
+    case_matters: bool = False
 
     @classmethod
     def infer(cls, X: Cells) -> "Schema":
-        """Tell numbers from text. Booleans and pandas categories count as text."""
+        """Tell numbers from text. Booleans, pandas categories and codes such as "01" count as text."""
         names: tuple[Hashable, ...] = tuple(range(X.shape[1]))
         if isinstance(X, pd.DataFrame):
             if X.columns.has_duplicates:
@@ -79,17 +94,34 @@ class Schema:
             if column.dtype.kind in "mMc":
                 raise InputError(f"Column {names[j]!r} holds {column.dtype}: drop it, or convert it to numbers.")
             codes, texts = factorize_text(column)
-            if isinstance(column.dtype, pd.CategoricalDtype) or not _all_numbers(texts):
+            is_text = isinstance(column.dtype, pd.CategoricalDtype) or are_codes(texts)
+            if texts and (is_text or not all(map(is_plain_number, texts))):
                 counts: Counter[str] = Counter()
                 for text, count in zip(texts, np.bincount(codes + 1)[1:].tolist(), strict=True):
                     counts[text] += count
                 categories[j] = tuple(sorted(sorted(counts), key=counts.__getitem__, reverse=True))
         return cls(names, categories)
 
+    def with_blanks(self, ticks: Mapping[int, float]) -> "Schema":
+        """Return the schema in which each of some columns, given with its only value, also has the category BLANK."""
+        texts = {j: self.categories.get(j) or factorize_text(pd.Series([value]))[1] for j, value in ticks.items()}
+        return replace(self, categories=self.categories | {j: (text, BLANK) for j, (text,) in texts.items()})
+
+    def members(self, j: int) -> list[tuple[str, ...]]:
+        """Return the categories behind each code of a text column."""
+        if j not in self.pools:
+            return [(category,) for category in self.categories[j]]
+        pairs = list(zip(self.categories[j], self.pools[j], strict=True))
+        return [tuple(each for each, pool in pairs if pool == code) for code in range(self.n_codes(j))]
+
+    def n_codes(self, j: int) -> int:
+        """Return how many codes a text column has."""
+        return max(self.pools[j]) + 1 if j in self.pools else len(self.categories[j])
+
     def values(self, X: Cells, features: Sequence[int] | None = None) -> np.ndarray:
         """Return the given columns (in order; default: all) as floats, which may be a view of `X`.
 
-        A missing cell is NaN. A category is its position in `categories`; an unseen one is the next number.
+        A missing cell is NaN. A category's code is its pool, or else its position; an unseen one is the next number.
         """
         if features is not None and len(features) < X.shape[1]:
             X = X.iloc[:, list(features)] if isinstance(X, pd.DataFrame) else X[:, list(features)]
@@ -110,6 +142,16 @@ class Schema:
             name = self.names[positions[i]]
             raise InputError(f"Column {name!r} holds an infinite value (inf), first in data row {row + 1}.")
         return values
+
+    def unseen(self, X: Cells, j: int) -> list[str]:
+        """Return the values in a text column that match no category."""
+        texts = factorize_text(_column(X, j))[1]
+        places = match_categories(texts, self.categories[j], self.case_matters)
+        return [text for text, place in zip(texts, places, strict=True) if place is None]
+
+    def blank_code(self, j: int) -> float:
+        """Return what `values` gives for a missing cell."""
+        return 1 if self.categories.get(j, ())[1:] == (BLANK,) else np.nan
 
     def positions(self, features: Any, groups: Mapping[Hashable, Sequence[int]] | None = None) -> tuple[int, ...]:
         """Return, in column order, the positions of features given by name, by position or as a flag for each.
@@ -139,7 +181,8 @@ class Schema:
     def take(self, features: Sequence[int]) -> "Schema":
         """Return the schema of some of the columns."""
         categories = {i: self.categories[j] for i, j in enumerate(features) if j in self.categories}
-        return Schema(tuple(self.names[j] for j in features), categories)
+        pools = {i: self.pools[j] for i, j in enumerate(features) if j in self.pools}
+        return Schema(tuple(self.names[j] for j in features), categories, pools, self.case_matters)
 
     def text_names(self) -> list[str]:
         """Return the names as text, with scikit-learn's `x0`, `x1`, ... for positions."""
@@ -148,14 +191,15 @@ class Schema:
     def _convert(self, column: pd.Series, j: int) -> np.ndarray:
         codes, texts = factorize_text(column)
         if j in self.categories:
-            known = {text: code for code, text in enumerate(self.categories[j])}
-            numbers = np.array([known.get(text, len(known)) for text in texts])
+            places = match_categories(texts, self.categories[j], self.case_matters)
+            known, unseen = self.pools.get(j) or range(len(self.categories[j])), self.n_codes(j)
+            numbers = [unseen if place is None else float(known[place]) for place in places]
         else:
-            try:
-                numbers = np.array(texts, dtype=object).astype(float)
-            except ValueError as error:
-                raise InputError(f"Column {self.names[j]!r} should hold numbers: {error}.") from None
-        return np.append(numbers, np.nan)[codes]
+            texts = list(map(flag_as_digit, texts))
+            if (stranger := next((text for text in texts if not is_plain_number(text)), None)) is not None:
+                raise InputError(f"Column {self.names[j]!r} should hold numbers, but has {stranger!r}.")
+            numbers = list(map(float, texts))
+        return np.array([*numbers, self.blank_code(j)], float)[codes]
 
 
 def _is_plain_matrix(X: Any) -> bool:
@@ -176,22 +220,3 @@ def _floats(X: Cells) -> np.ndarray:
     if isinstance(X, pd.DataFrame):
         return X.to_numpy(dtype=np.float64, na_value=np.nan)
     return X if X.dtype == np.float32 else np.asarray(X, dtype=np.float64)
-
-
-def factorize_text(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Return codes (-1 for a missing cell) and the text of each distinct value."""
-    try:
-        codes, distinct = pd.factorize(column)
-    except TypeError:  # Cells such as lists cannot be hashed.
-        codes, distinct = pd.factorize(column.map(str, na_action="ignore"))
-    # A column of whole numbers turns into floats when it gains a missing cell; 1.0 must still be "1".
-    texts = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in distinct.tolist()]
-    return codes, np.array(texts, dtype=object)
-
-
-def _all_numbers(texts: np.ndarray) -> bool:
-    try:
-        texts.astype(float)
-    except ValueError:
-        return False
-    return True

@@ -8,6 +8,7 @@ import numpy as np
 
 from featuregym._base.errors import InputError
 from featuregym.data.labels import encode_labels
+from featuregym.data.pooling import MOST_CATEGORIES, pool_by_class
 from featuregym.data.sampling import stratified_sample
 from featuregym.data.schema import Schema, as_cells
 
@@ -26,14 +27,34 @@ class Table:
         """Check `X`, and put all its rows in one class."""
         X = as_cells(X)
         schema = Schema.infer(X)
-        return cls(schema, schema.values(X), np.zeros(len(X), np.int32), np.zeros(1, np.int64))
+        table = cls(schema, schema.values(X), np.zeros(len(X), np.int32), np.zeros(1, np.int64))
+        low, high = table.extremes
+        blanks = {j: np.isnan(table.values[:, j]) for j in np.flatnonzero(low == high).tolist()}
+        ticks = {j: low[j] for j, blank in blanks.items() if blank.any() and not blank.all()}
+        return table._recoded(schema.with_blanks(ticks), {j: blanks[j] for j in ticks})
 
     @classmethod
     def labelled(cls, X: Any, y: Any) -> "Table":
         """Check `X` and `y`."""
         table = cls.unlabelled(X)
-        labels, classes = encode_labels(y, table.n_rows)
-        return replace(table, labels=labels, classes=classes)
+        return table.with_labels(*encode_labels(y, table.n_rows))
+
+    def with_labels(self, labels: np.ndarray, classes: np.ndarray) -> "Table":
+        """Return the table with these class numbers, by which its text columns of many values are pooled."""
+        table = replace(self, labels=labels, classes=classes)
+        vars(table)["extremes"] = self.extremes
+        crowded = (j for j, categories in self.schema.categories.items() if len(categories) > MOST_CATEGORIES)
+        found = {j: pooling for j in crowded if (pooling := pool_by_class(self.values[:, j], labels))}
+        schema = replace(self.schema, pools={j: pools for j, (pools, _) in found.items()})
+        return table._recoded(schema, {j: codes for j, (_, codes) in found.items()})
+
+    def _recoded(self, schema: Schema, columns: dict[int, np.ndarray]) -> "Table":
+        if not columns:
+            return self
+        values = self.values.copy()  # It may be the user's own array.
+        for j, codes in columns.items():
+            values[:, j] = codes
+        return replace(self, schema=schema, values=values)
 
     @property
     def n_rows(self) -> int:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -174,7 +173,7 @@ def _in_ranges(X: Cells, y: np.ndarray) -> Table:
     ranks = pd.Series(y.astype(float)).rank(method="first").to_numpy() - 1
     n_ranges = min(_TARGET_RANGES, len(y))
     table = Table.unlabelled(_describable(X))
-    return replace(table, labels=(ranks * n_ranges // len(y)).astype(np.int32), classes=np.arange(n_ranges))
+    return table.with_labels((ranks * n_ranges // len(y)).astype(np.int32), np.arange(n_ranges))
 
 
 def _gather(feature_groups: Any, schema: Schema) -> tuple[tuple[Hashable, ...], list[list[int]]]:

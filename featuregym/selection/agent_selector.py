@@ -114,6 +114,7 @@ class AgentSelector(ColumnSelector):
         front = env.found()
         chosen = front[smallest_within(front, tolerance)]
         self.support_ = np.isin(np.arange(self.n_features_in_), env.columns(chosen.features))
+        self._remember_rows(X, env.sample, env.columns(chosen.features))
         self.score_, self.front_, self.n_evaluations_ = chosen.score, env.front_frame(), env.n_evaluations
         return self
 

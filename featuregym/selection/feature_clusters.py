@@ -121,6 +121,7 @@ class FeatureClusterSelector(ColumnSelector):
             table = self._training_table(X, y, needs_labels=representative in NEED_LABELS)
             choice = choose_features(table, settings, representative, make_rng(self.random_state), monitor)
         self.support_ = np.isin(np.arange(table.n_features), choice.features)
+        self._remember_rows(X, table, choice.features)
         self.labels_ = choice.clusters.labels if choice.clusters else np.arange(table.n_features)
         self.dissimilarity_: Any = choice.clusters.distances if choice.clusters else None
         self.front_ = front_frame(choice.front, table.schema.names)

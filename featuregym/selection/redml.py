@@ -33,6 +33,7 @@ class _MetricSelector(TransformerMixin, TableEstimator):
             table = self._training_table(X, y)
             outcome = self._search(table, make_rng(self.random_state), monitor)
         self.model_ = outcome.model
+        self._remember_rows(X, table, outcome.model.features)
         self.score_ = outcome.model.score
         self.cluster_classes_ = outcome.model.usual_classes(table)
         self.front_ = front_frame([model.entry for model in outcome.front], table.schema.names)

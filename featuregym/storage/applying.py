@@ -1,45 +1,79 @@
 """Use a stored model on a table that may hold only the columns that it selected."""
 
-from typing import Any
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from featuregym._base.errors import InputError
+from featuregym._base.errors import InputError, warnings_as_notes
 from featuregym._base.files import FilePath
 from featuregym.data.reading.new_rows import read_new_rows
 from featuregym.data.reading.options import ReadOptions
 from featuregym.lcs.ucs.classifier import UCSClassifier
 
-_CELLS_AT_ONCE = 4_000_000
+_CELLS_AT_ONCE = 20_000_000
 
 
-def apply_model(model: Any, source: FilePath, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
-    """Return the table with the model's prediction as its last column, and sentences about what was read.
+class Applied(NamedTuple):
+    """The table to write, whether each of its columns has its true type, and sentences about what was read."""
 
-    A metric predicts a cluster, and the column before gives that cluster's commonest training class.
+    table: pd.DataFrame
+    is_typed: list[bool]
+    notes: list[str]
+
+
+def apply_model(model: Any, source: FilePath, options: ReadOptions, any_unit: Collection[str] = ()) -> Applied:
+    """Return the table as it was written, with the model's prediction as its last column.
+
+    A metric predicts a cluster, and the column before gives that cluster's class.
     A selector that predicts nothing returns the columns that it selected.
     """
-    first = model[0] if isinstance(model, Pipeline) else model
+    steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
+    first = steps[0]
     if not hasattr(first, "schema_"):
         raise InputError("That file holds a policy, not a model. Pass it to select with --agent.")
-    used = first.used_features() if isinstance(first, UCSClassifier) else first.get_support(indices=True)
-    rows = read_new_rows(source, first.schema_.take(used.tolist()), options)
+    for step in steps if options.case else ():
+        step.schema_ = replace(step.schema_, case_matters=options.case == "keep")
+    used = (first.used_features() if isinstance(first, UCSClassifier) else first.get_support(indices=True)).tolist()
+    rows = read_new_rows(source, first.schema_.take(used), first.profile_.plan, options, any_unit)
     notes = [f"Read {len(rows.cells):,} rows, and found the {len(used)} column(s) that the model needs.", *rows.notes]
     if not hasattr(model, "predict"):
-        return rows.needed, notes
+        return Applied(rows.cells.iloc[:, rows.places], [rows.is_typed] * len(used), notes)
 
-    step = max(1, _CELLS_AT_ONCE // first.n_features_in_)
-    blocks = (rows.needed[i : i + step].reindex(columns=first.schema_.names) for i in range(0, len(rows.needed), step))
-    predictions = np.concatenate([model.predict(block) for block in blocks])
-    last = model[-1] if isinstance(model, Pipeline) else model
-    added = {"prediction": predictions}
-    if hasattr(last, "cluster_classes_"):
-        added = {"usual_class": last.cluster_classes_[predictions], "cluster": predictions}
-    result = rows.cells
+    with warnings_as_notes() as complaints:
+        added = _predict(model, steps, rows.needed)
+    missing = rows.needed.isna()
+    is_blank = missing.all(axis=1) & (tuple(used) not in first.profile_.blank_sets)
+    can_lack = [np.isnan(first.schema_.blank_code(j)) for j in used]
+    if n_incomplete := (missing.loc[:, can_lack].any(axis=1) & ~is_blank).sum():
+        notes.append(f"{n_incomplete:,} row(s) lack a value that the model uses.")
+    if is_blank.any():
+        notes.append(f"{is_blank.sum():,} row(s) have none of the columns that the model uses, and get no prediction.")
+    result = rows.cells.copy(deep=False)
     for name, values in added.items():
         while name in result:  # The user's own column of that name stays.
             name += "_"
-        result = result.assign(**{name: values})
-    return result, notes
+        result[name] = values.mask(is_blank)
+    return Applied(result, [rows.is_typed] * rows.cells.shape[1] + [True] * len(added), notes + complaints)
+
+
+def _predict(model: Any, steps: list[Any], needed: pd.DataFrame) -> dict[str, pd.Series]:
+    first, last = steps[0], steps[-1]
+    step = max(1, _CELLS_AT_ONCE // first.n_features_in_)
+    blocks = (needed[i : i + step].reindex(columns=first.schema_.names) for i in range(0, len(needed), step))
+    predictions = np.concatenate([model.predict(block) for block in blocks])
+    spellings = first.profile_.plan.label_spellings if first.profile_.plan else {}
+
+    def as_written(classes: np.ndarray) -> pd.Series:
+        column = pd.Series(pd.array(classes))
+        return column.astype("string").replace(spellings) if spellings else column
+
+    if hasattr(last, "cluster_classes_"):
+        return {
+            "usual_class": as_written(last.cluster_classes_[predictions]),
+            "cluster": pd.Series(pd.array(predictions)),
+        }
+    return {"prediction": as_written(predictions)}

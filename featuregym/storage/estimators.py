@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from featuregym._base.archive import NewerFile
 from featuregym._base.errors import InputError
 from featuregym._base.text import listing
 from featuregym.data.encoding import Encoder
+from featuregym.data.plan import ReadingPlan
+from featuregym.data.profile import Profile
 from featuregym.data.schema import Schema
 from featuregym.lcs.ucs.classifier import UCSClassifier
 from featuregym.lcs.ucs.index import Conditions
@@ -23,11 +26,13 @@ from featuregym.selection.agent_selector import AgentSelector
 from featuregym.selection.feature_clusters import FeatureClusterSelector
 from featuregym.selection.metric_model import MetricModel
 from featuregym.selection.redml import EDML, REDML
+from featuregym.storage.migrations import upgrade
 
 Arrays = dict[str, np.ndarray]
 Header = dict[str, Any]
 
-_ENCODER = "starts", "category", "mean", "scale"
+_ENCODER = "starts", "category", "mean", "scale", "two_valued"
+_PROFILE = "low", "high", "missing"
 _METRIC = "weights", "scales", "centroids"
 _LEVELS = {"cuts": np.float64, "counts": np.int64, "is_text": np.bool_}
 _CONDITIONS = {"features": np.int32, "masks": np.uint64, "lengths": np.int32}
@@ -45,7 +50,7 @@ def dump(model: Any, arrays: Arrays, prefix: str) -> Header:
     check_is_fitted(model)
     if not all(isinstance(name, str | int | float) for name in model.schema_.names):
         raise TypeError("Only a model whose columns are named by text or numbers can be saved.")
-    own: Arrays = {}
+    own = {f"profile/{name}": getattr(model.profile_, name) for name in _PROFILE}
     header = _KINDS[kind][1](model, own)
     arrays |= {prefix + name: array for name, array in own.items()}
     return header | {
@@ -53,15 +58,19 @@ def dump(model: Any, arrays: Arrays, prefix: str) -> Header:
         "parameters": _plain_parameters(model),
         "columns": model.schema_.names,
         "categories": model.schema_.categories,
+        "pools": model.schema_.pools,
+        "case_matters": model.schema_.case_matters,
+        "blank_sets": model.profile_.blank_sets,
+        "plan": model.profile_.plan and asdict(model.profile_.plan),
         "output": getattr(model, "_sklearn_output_config", {}).get("transform"),
     }
 
 
-def restore(header: Header, arrays: Arrays, prefix: str) -> Any:
+def restore(header: Header, arrays: Arrays, prefix: str, version: int) -> Any:
     """Undo `dump`."""
     if header["kind"] == "Pipeline":
         return Pipeline(
-            [(name, restore(step, arrays, f"{prefix}{i}/")) for i, (name, step) in enumerate(header["steps"])]
+            [(name, restore(step, arrays, f"{prefix}{i}/", version)) for i, (name, step) in enumerate(header["steps"])]
         )
     if header["kind"] not in _KINDS:
         raise NewerFile(f"a model of the kind {header['kind']!r}")
@@ -70,11 +79,18 @@ def restore(header: Header, arrays: Arrays, prefix: str) -> Any:
     if strangers := header["parameters"].keys() - kind().get_params(deep=False).keys():
         raise NewerFile(f"parameters that this release's {header['kind']} lacks ({listing(sorted(strangers))})")
     model, names = kind(**header["parameters"]), tuple(header["columns"])
-    model.schema_ = Schema(names, {int(j): tuple(categories) for j, categories in header["categories"].items()})
+    own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+    upgrade(header, own, version)
+    categories, pools = ({int(j): tuple(each) for j, each in header[key].items()} for key in ("categories", "pools"))
+    model.schema_ = Schema(names, categories, pools, header["case_matters"])
+    _require([len(categories[j]) == len(pools[j]) > max(pools[j]) and min(pools[j]) >= 0 for j in pools])
+    ranges = {name: own[f"profile/{name}"].reshape(len(names)) for name in _PROFILE}
+    plan = header["plan"] and ReadingPlan(**header["plan"])
+    model.profile_ = Profile(**ranges, blank_sets=list(map(tuple, header["blank_sets"])), plan=plan)
     model.n_features_in_ = len(names)
     if all(isinstance(name, str) for name in names):
         model.feature_names_in_ = np.array(names, dtype=object)
-    fill(model, header, {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)})
+    fill(model, header, own)
     return model.set_output(transform=header["output"]) if header["output"] else model
 
 

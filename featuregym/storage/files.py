@@ -57,4 +57,8 @@ def load(path: FilePath) -> Any:
         If the file is truncated, damaged, or from a newer release.
     """
     with open_archive(path) as (header, arrays):
-        return restore_policy(header, arrays) if header["kind"] == "Policy" else restore(header, arrays, "")
+        return (
+            restore_policy(header, arrays)
+            if header["kind"] == "Policy"
+            else restore(header, arrays, "", header["version"])
+        )

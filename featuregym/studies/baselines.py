@@ -19,8 +19,8 @@ def pruned_tree(X: pd.DataFrame, y: pd.Series, seed: int) -> Pipeline:
     """Return a tree with balanced class weights, pruned as far as suits its balanced accuracy on inner folds."""
     rng, labels = np.random.default_rng(seed), y.factorize()[0].astype(np.int32)
     rows = stratified_sample(labels, max(2000, _TREE_CELLS // X.shape[1]), rng, least=200)
-    encoder, labels = TableEncoder().fit(X.iloc[rows]), labels[rows]
-    points = encoder.transform(X.iloc[rows])
+    encoder, labels = TableEncoder(), labels[rows]
+    points = encoder.fit_transform(X.iloc[rows], labels)
     trees = [DecisionTreeClassifier(class_weight="balanced", ccp_alpha=cost, random_state=seed) for cost in _PRUNING]
 
     splits = dealt_splits(labels, 3, rng)[: 1 if len(rows) > 3 * _VALIDATION_ROWS else 3]

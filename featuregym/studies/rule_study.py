@@ -48,12 +48,13 @@ def study_rules(problem: Problem, monitor: Monitor) -> RuleStudy:
         models: dict[str, Any] = {SELECTED: Pipeline([("select", chooser), ("rules", rules.compact())])}
         if not monitor.stop.is_set():
             models[ALL_FEATURES] = UCSClassifier(random_state=seed).fit(seen, known, monitor=monitor.part(0.15))
-            models[TREE] = pruned_tree(seen, known, seed)
+            models[TREE] = pruned_tree(seen, pd.Series(labels[rows]), seed)
         return models
 
     def predict(models: dict[str, Any], rows: Any) -> dict[str, np.ndarray]:
         numbers = pd.Index(classes)
-        predictions = {method: numbers.get_indexer(model.predict(X.iloc[rows])) for method, model in models.items()}
+        predictions = {method: model.predict(X.iloc[rows]) for method, model in models.items()}
+        predictions |= {method: numbers.get_indexer(predictions[method]) for method in models if method != TREE}
         return predictions | {TRIVIAL: np.full_like(predictions[SELECTED], np.bincount(labels).argmax())}
 
     def chosen(models: dict[str, Any]) -> tuple:

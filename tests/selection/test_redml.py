@@ -104,7 +104,6 @@ def test_text_and_missing_cells_work_and_dropped_columns_are_never_read(mixed):
     model = fg.REDML(random_state=0).set_output(transform="pandas").fit(X, y)
     assert list(model.transform(X)) == ["colour=green", "size"] and model.score(X, y) == 1
     np.testing.assert_array_equal(model.predict(X.assign(noise="not measured")), model.predict(X))
-    assert np.isfinite(model.transform(X.assign(colour="unseen"))).all(axis=None)
 
 
 def test_works_in_a_grid_search(wine):

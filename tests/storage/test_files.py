@@ -136,3 +136,10 @@ def test_a_parameter_that_is_younger_than_a_file_takes_its_default(saved):
 def test_pickles_and_arrays_that_would_send_a_kernel_astray_are_refused(saved, member, change):
     with pytest.raises(ValueError, match="damaged"):
         fg.load(rewritten(saved, member, change))
+
+
+def test_a_flipped_bit_is_caught_by_the_checksum_before_an_array_is_parsed(saved):
+    data = saved.read_bytes()
+    saved.write_bytes(data.replace(b"'shape': (", b"'shape': [", 1))
+    with pytest.raises(fg.InputError, match=r"damaged.*CRC"):
+        fg.load(saved)

@@ -3,19 +3,23 @@
 import csv
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Iterator
+from io import BytesIO, TextIOWrapper
+from itertools import count, islice
 from pathlib import Path
 from statistics import mode
-from typing import NamedTuple, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
 from featuregym._base.errors import InputError
+from featuregym.data.categories import fold, is_padded
+from featuregym.data.reading.decoding import is_packed, read_text
+from featuregym.data.reading.grid import Grid, Request
 from featuregym.data.reading.header import Layout, Row, find_layout
 from featuregym.data.reading.options import ReadOptions
-from featuregym.data.reading.spelling import decimal_mark, fold, is_number
+from featuregym.data.reading.spelling import decimal_mark, is_number
 from featuregym.data.schema import check_size
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
@@ -24,70 +28,73 @@ _LEAST_HEAD_ROWS = 16
 _CELLS_SEEN = 500
 _BLOCK = 1 << 20
 
-
-class Grid(NamedTuple):
-    """A file's cells. `names` is empty if it has no header; the frame's index is each row's number in the file."""
-
-    names: list[str]
-    frame: pd.DataFrame
-    decimal: str | None
-    notes: list[str]
+Source = Path | bytes  # UTF-8.
 
 
-class TextFile(NamedTuple):
-    path: Path
-    encoding: str
-    has_bare_returns: bool
-
-    def open(self, newline: str | None = "") -> TextIO:
-        return self.path.open(encoding=self.encoding, newline=newline)
-
-
-def survey(path: Path) -> TextFile:
-    """Look a text file over. The detector of encodings sees only the first stretch that is not plain ASCII."""
-    from charset_normalizer import from_bytes
-
-    evidence, n_lines, bare_returns = b"", 0, False
-    with path.open("rb") as stream:
-        while block := stream.read(_BLOCK):
-            if not evidence and (not block.isascii() or b"\0" in block):
-                # Whole lines hold whole characters, and UTF-16's are two bytes wide.
-                evidence = block = block if b"\0" in block else block + stream.readline()
-            n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            bare_returns = bare_returns or (b"\r" in block and bool(re.search(b"\r[^\n]", block)))
-            check_size(n_lines - _HEAD_ROWS, 0)
-    encodings = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in evidence else ["utf_8", "cp1252"]
-    matches = from_bytes(evidence, cp_isolation=encodings, threshold=1.0)
-    # Its ranking goes by how much the text reads like prose, but bytes are never valid UTF-8 by accident.
-    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
-    if match is None or "\0" in str(match):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or cp1252. Save it as CSV, xlsx or parquet.")
-    return TextFile(path, "utf-8-sig" if match.encoding == "utf_8" else match.encoding, bare_returns)
-
-
-def read_delimited(path: Path, options: ReadOptions, expected: Collection[str], verbatim: bool) -> Grid:
-    """Read a text table; with `verbatim`, leave every cell as the text that it is."""
-    file = survey(path)
+def read_delimited(path: Path, request: Request) -> Grid:
+    """Read a text table."""
+    options, (source, encoding, notes) = request.options, _as_utf_8(path, request)
     try:
-        with file.open() as stream:
+        with _open(source) as stream:
             lines = list(_head_lines(stream))
-        separator = options.separator or _find_separator(lines, expected)
+        separator = options.separator or _find_separator(lines, request)
         head = [Row(row.number, [cell.strip() for cell in row.cells]) for row in _rows(lines, separator)]
         check_size(0, max((row.width for row in head), default=0))
-        layout = find_layout(head, options, expected)
+        layout = find_layout(head, options, request.expected)
         body = [row for row in head if row.number >= layout.first_row and row.number not in options.skip_row]
         decimal = options.decimal or decimal_mark(cell for row in body for cell in row.cells[:_CELLS_SEEN])
-        if decimal is None and separator == ";":
+        if decimal is None and separator == ";" and request.plan.separator != ";":
             _check_no_thousands(body)
-        names = _names(layout, [row for row in body if row.width])
-        width = len(names) or mode(len(row.cells) for row in body if row.width)
-        frame = _parse(file, separator, layout, width, decimal, options, verbatim or bool(options.text))
-        _check_quotes(frame, separator)
-    except UnicodeError as error:
-        raise InputError(f"{path} mixes encodings ({error}). Save it again as UTF-8.") from None
+        body = [row for row in body if row.width]
+        names = _names(layout, body)
+        width = len(names) or mode(len(row.cells) for row in body)
+        dtype = object if request.as_written is None else _text_columns(request.as_written, names, body, width)
+        frame = _parse(source, separator, layout, width, decimal, options, dtype)
+        notes += layout.notes + _check_quotes(frame, source, separator)
     except csv.Error as error:
         raise InputError(f"{path} cannot be read as a table ({error}); a quote may be left open.") from None
-    return Grid(names, frame, decimal, layout.notes)
+    return Grid(names, frame, notes, False, decimal, separator, encoding)
+
+
+def _as_utf_8(path: Path, request: Request) -> tuple[Source, str, list[str]]:
+    """Return what pandas should parse, the file's encoding, and notes. A path to UTF-8 is parsed in parallel."""
+    is_ready = not (is_packed(path) or request.options.encoding)
+    if is_ready and _survey(path):
+        return path, "utf-8", []
+    text, encoding = decoded = read_text(path, request)
+    if "\r" in text and re.search("\r(?!\n)", text):  # pandas miscounts rows that end in a bare carriage return.
+        text, is_ready = text.replace("\r\n", "\n").replace("\r", "\n"), False
+    if is_ready and encoding == "utf-8":
+        return path, encoding, []
+    check_size(text.count("\n") - _HEAD_ROWS, 0)
+    return text.encode(), encoding, [] if request.options.encoding else decoded.notes
+
+
+def _survey(path: Path) -> bool:
+    """Refuse a file of too many rows before it fills the memory. Return whether it is plain lines of ASCII."""
+    n_lines, is_plain = 0, True
+    with path.open("rb") as stream:
+        while block := stream.read(_BLOCK):
+            block += stream.read(1) if block.endswith(b"\r") else b""
+            is_plain = is_plain and block.isascii() and b"\0" not in block
+            is_plain = is_plain and not (b"\r" in block and re.search(b"\r(?!\n)", block))
+            n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            check_size(n_lines - _HEAD_ROWS, 0)
+    return is_plain
+
+
+def _open(source: Source) -> TextIO:
+    return TextIOWrapper(source.open("rb") if isinstance(source, Path) else BytesIO(source), "utf-8-sig", newline="")
+
+
+def _text_columns(
+    as_written: Callable[[Grid], Collection[int]], names: list[str], body: list[Row], width: int
+) -> dict[int, Any]:
+    """Return the columns that pandas must not turn into numbers: those asked for, and codes such as 01."""
+    cells = np.array([row.cells[:width] + [""] * (width - len(row.cells)) for row in body], object)
+    head = pd.DataFrame(np.where(cells == "", np.array(None), cells), dtype=object)
+    padded = {j for row in body for j, cell in enumerate(row.cells[:width]) if cell[:1] == "0" and is_padded(cell)}
+    return dict.fromkeys({*as_written(Grid(names, head)), *padded}, "str")
 
 
 def _head_lines(stream: Iterable[str]) -> Iterator[str]:
@@ -99,14 +106,19 @@ def _head_lines(stream: Iterable[str]) -> Iterator[str]:
         yield line
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _records(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     if separator == " ":  # Any run of blanks, as pandas reads it.
         lines = (line.replace("\t", " ").strip(" \r\n") for line in lines)
-    return (Row(*each) for each in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _find_separator(lines: list[str], expected: Collection[str]) -> str:
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    return (Row(*each) for each in enumerate(_records(lines, separator), 1))
+
+
+def _find_separator(lines: list[str], request: Request) -> str:
     """Return the separator that cuts the most rows into the same number of cells; of equals, the first."""
+    expected, usual_one = request.expected, request.plan.separator
     if len(expected) == 1 and fold(next(iter(expected))) in {fold(line).strip('"') for line in lines[:5]}:
         return SEPARATORS[0]  # One column, whose commas can only be decimal.
     text = re.sub(r'"[^"]*"', "", "".join(lines))
@@ -123,7 +135,7 @@ def _find_separator(lines: list[str], expected: Collection[str]) -> str:
         fitting = (sum(filled <= width <= n for filled, n in shapes) for width in {usual, usual - 1} if width > 1)
         return max(fitting, default=0)
 
-    return max(SEPARATORS, key=regularity)
+    return max([*SEPARATORS, *filter(None, [usual_one])], key=regularity)
 
 
 def _names(layout: Layout, body: list[Row]) -> list[str]:
@@ -150,13 +162,13 @@ def _is_fraction(cell: str) -> bool:
 
 
 def _parse(
-    file: TextFile,
+    source: Source,
     separator: str,
     layout: Layout,
     width: int,
     decimal: str | None,
     options: ReadOptions,
-    verbatim: bool,
+    dtype: Any,
 ) -> pd.DataFrame:
     skipped = {number - 1 for number in (*range(1, layout.first_row), *options.skip_row)}
 
@@ -167,13 +179,12 @@ def _parse(
             return read_as_given(low_memory=False, **more)
 
     def read_as_given(**more: object) -> pd.DataFrame:
-        with warnings.catch_warnings(), file.open(newline=None) as stream:
+        with warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)  # That a row is too long.
             return pd.read_csv(
-                # pandas is quickest with a path, but miscounts rows that end in a bare carriage return.
-                stream if file.has_bare_returns else file.path,
-                encoding=file.encoding,
+                source if isinstance(source, Path) else BytesIO(source),
+                encoding="utf-8-sig",
                 compression=None,
                 sep=r"\s+" if separator == " " else separator,
                 header=None,
@@ -183,13 +194,13 @@ def _parse(
                 skipinitialspace=True,
                 decimal=decimal or ".",
                 keep_default_na=False,
-                na_values=[""] if verbatim else list(options.missing_marks),
-                dtype=object if verbatim else None,
+                na_values=[""] if dtype is object else list(options.missing_marks),
+                dtype=dtype or None,
                 **more,
             )
 
     def check_rows() -> int:
-        with file.open() as stream:
+        with _open(source) as stream:
             rows = (row for row in _rows(stream, separator) if row.number - 1 not in skipped)
             return _check_widths(rows, width, layout)
 
@@ -221,15 +232,34 @@ def _check_no_thousands(body: list[Row]) -> None:
                 )
 
 
-def _check_quotes(frame: pd.DataFrame, separator: str) -> None:
-    """Refuse a cell that has swallowed rows."""
-    for j, dtype in frame.dtypes.items():
-        for cell in frame[j].unique().tolist() if dtype.kind == "O" else ():
-            if isinstance(cell, str) and "\n" in cell and cell.count(separator) >= max(frame.shape[1] - 1, 1):
-                raise InputError(
-                    f'Row {frame.index[frame[j] == cell][0]} opens a quote (") in column {j + 1} that runs on over '
-                    "the next rows. Remove or close it."
-                )
+def _check_quotes(frame: pd.DataFrame, source: Source, separator: str) -> list[str]:
+    """Refuse a stray quote that has swallowed rows. One that is properly closed is valid CSV, and gets a note."""
+    suspects = [
+        (frame.index[frame[j] == cell][0], j)
+        for j, dtype in frame.dtypes.items()
+        if dtype.kind == "O"
+        for cell in islice((each for each in frame[j].unique().tolist() if _may_hold_rows(each, separator, frame)), 1)
+    ]
+    if not suspects:
+        return []
+    with _open(source) as stream:
+        records = _records(stream, separator, strict=True)
+        for number in count(1):
+            first_line = records.line_num + 1
+            try:
+                if next(records, None) is None:
+                    break
+            except csv.Error:
+                if records.line_num > first_line:
+                    raise InputError(
+                        f'Row {number} opens a quote (") that runs on over the next rows. Remove or close it.'
+                    ) from None
+    row, j = min(suspects)
+    return [f"The quoted cell in row {row}, column {j + 1} runs over several lines, and was read as one cell."]
+
+
+def _may_hold_rows(cell: Any, separator: str, frame: pd.DataFrame) -> bool:
+    return isinstance(cell, str) and "\n" in cell and cell.count(separator) >= max(frame.shape[1] - 1, 1)
 
 
 def _check_widths(rows: Iterable[Row], width: int, layout: Layout) -> int:

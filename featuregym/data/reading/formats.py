@@ -1,103 +1,98 @@
-"""A file as a grid of cells, with one library call for each format."""
+"""Any supported file, or a bundled table, as cells under their names."""
 
-import re
-import warnings
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featuregym._base.checks import unknown
-from featuregym._base.errors import InputError
-from featuregym._base.text import listing
-from featuregym.data.reading.delimited import Grid, read_delimited, survey
-from featuregym.data.reading.header import Row, find_layout
+from featuregym._base.errors import InputError, opening
+from featuregym._base.files import FilePath
+from featuregym.data.bundled import DATASETS, load_dataset
+from featuregym.data.categories import fold
+from featuregym.data.reading.arff import read_arff
+from featuregym.data.reading.decoding import format_of, is_packed, read_bytes
+from featuregym.data.reading.delimited import read_delimited
+from featuregym.data.reading.grid import Grid, Request
 from featuregym.data.reading.options import ReadOptions
+from featuregym.data.reading.workbook import read_workbook
 from featuregym.data.schema import check_size
 
-_HEAD_ROWS = 100
-# liac-arff fails on ranges and dates, and cuts the fraction off whatever is declared an integer.
-_ARFF_NUMBER = re.compile(r"^(\s*@attribute\s.*\s)(integer|real|numeric)\s*([\[(].*)?$", re.I | re.M)
-_ARFF_DATE = re.compile(r"""^(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)date\b.*$""", re.I | re.M)
 
-
-def read_grid(path: Path, options: ReadOptions, expected: Collection[str], verbatim: bool = False) -> Grid:
-    """Read any supported file, telling the format from its suffix. The rest are taken as delimited text."""
+def read_grid(source: FilePath, request: Request) -> Grid:
+    """Tell the format from the suffix. What is not known is taken as delimited text."""
+    path = Path(source).expanduser()
+    if str(source).lower() in DATASETS and not path.is_file():
+        return Grid.typed(pd.concat(load_dataset(str(source)), axis=1), request.options)
     if not path.is_file():
-        raise FileNotFoundError(f"There is no file {path}.")
-    reader = _READERS.get(path.suffix.lower())
-    return reader(path, options, expected) if reader else read_delimited(path, options, expected, verbatim)
+        hint = "" if path.exists() or path.suffix else f" {unknown('bundled table', str(source), DATASETS)}"
+        raise FileNotFoundError(f"There is no file {source}.{hint}")
+    grid = _READERS.get(format_of(path), read_delimited)(path, request)
+    check_size(*grid.frame.shape)
+    return grid
 
 
-@contextmanager
-def _opening(path: Path, kind: str) -> Iterator[None]:
-    """Libraries raise all sorts of things for a damaged file."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # About styles and the like.
-            yield
-    except Exception as error:
-        raise InputError(f"{path} cannot be read as {kind}: {error}") from None
-
-
-def _read_xlsx(path: Path, options: ReadOptions, expected: Collection[str]) -> Grid:
-    with _opening(path, "an xlsx workbook"):
-        book = pd.ExcelFile(path, engine="openpyxl")
-    with book:
-        filled = [sheet.title for sheet in book.book.worksheets if any(map(any, sheet.values))]
-        if options.sheet is None and len(filled) != 1:
+def name_columns(grid: Grid, options: ReadOptions, keep_empty_rows: bool = False) -> tuple[pd.DataFrame, list[int]]:
+    """Return the cells without empty rows or nameless empty columns, and the place in the grid of each column."""
+    frame = grid.frame
+    names = [name.strip() for name in grid.names] + [""] * (frame.shape[1] - len(grid.names))
+    used = np.array([bool(name) or frame.iloc[:, j].notna().any() for j, name in enumerate(names)], dtype=bool)
+    if keep_empty_rows:
+        frame = frame.loc[:, used]
+    elif not used.all() or frame.iloc[:, -1].hasnans:  # An empty row ends in an empty cell.
+        frame = frame.loc[frame.notna().any(axis=1), used]
+    if not frame.size:
+        raise InputError("The table has no rows of data.")
+    places, seen = np.flatnonzero(used).tolist(), Counter[str]()
+    names = [names[j] or f"column_{i + 1}" for i, j in enumerate(places)]
+    for i, name in enumerate(list(names)):
+        seen[name] += 1
+        if seen[name] > 1 and not options.number_duplicates:
             raise InputError(
-                f"The workbook has {len(filled)} sheets with data: {listing(filled)}. Choose one with --sheet."
+                f"The header row has a duplicate name: columns {places[names.index(name)] + 1} and {places[i] + 1} are "
+                f"both {name!r}. Rename one, or pass --number-duplicates to call the second '{name}_2'."
             )
-        sheet = filled[0] if options.sheet is None else options.sheet
-        if sheet not in book.sheet_names:
-            raise unknown("sheet", sheet, book.sheet_names)
-        with _opening(path, "an xlsx workbook"):
-            frame = book.parse(sheet, header=None, dtype=object, keep_default_na=False, na_values=[""])
-    frame.index += 1
-    texts = frame[:_HEAD_ROWS].map(lambda cell: str(cell).strip(), na_action="ignore").fillna("")
-    layout = find_layout([Row(number, cells) for number, *cells in texts.itertuples()], options, expected)
-    frame = frame.loc[layout.first_row :].drop(index=list(options.skip_row), errors="ignore")
-    return Grid(layout.header.cells if layout.header else [], frame.infer_objects(), options.decimal, layout.notes)
+        while seen[name] > 1 and names[i] in names[:i]:
+            names[i] = f"{names[i]}_{seen[name]}"
+    return frame.set_axis(names, axis=1), places
 
 
-def _read_parquet(path: Path, options: ReadOptions, expected: Collection[str]) -> Grid:
+def find_columns(frame: pd.DataFrame, wanted: Iterable[Hashable], kind: str = "column") -> list[str]:
+    """Return the table's own names for columns given by position, or by name in any letter case."""
+    found: list[Any] = []
+    for name in wanted:
+        if isinstance(name, int) and -frame.shape[1] <= name < frame.shape[1]:
+            name = frame.columns[name]
+        matches = [name] if name in frame else [each for each in frame if fold(each) == fold(str(name))]
+        if len(matches) != 1:
+            raise unknown(kind, name, frame.columns)
+        found += matches
+    return found
+
+
+def _read_parquet(path: Path, request: Request) -> Grid:
     from pyarrow import parquet
 
-    with _opening(path, "parquet"):
-        metadata = parquet.read_metadata(path)
+    source: Any = BytesIO(read_bytes(path)) if is_packed(path) else path
+    with opening(path, "parquet"):
+        metadata = parquet.read_metadata(source)
     check_size(metadata.num_rows, metadata.num_columns)
-    with _opening(path, "parquet"):
-        frame = pd.read_parquet(path)
-    return frame_grid(frame if frame.index.names == [None] else frame.reset_index(allow_duplicates=True), options)
+    with opening(path, "parquet"):
+        # With NumPy's own types, whole numbers would turn into floats beside a missing cell, and lose digits.
+        frame = pd.read_parquet(source, dtype_backend="numpy_nullable")
+    frame.attrs = {}
+    named = frame if frame.index.names == [None] else frame.reset_index(allow_duplicates=True)
+    return Grid.typed(named, request.options)
 
 
-def _read_arff(path: Path, options: ReadOptions, expected: Collection[str]) -> Grid:
-    import arff
-
-    encoding = survey(path).encoding
-    with _opening(path, "ARFF"):
-        text = _ARFF_DATE.sub(r"\1string", _ARFF_NUMBER.sub(r"\1numeric", path.read_text(encoding)))
-        content = arff.loads(text)
-    frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
-    nominal = {name: "category" for name, kind in content["attributes"] if isinstance(kind, list)}
-    return frame_grid(frame.astype(nominal), options)
-
-
-def frame_grid(frame: pd.DataFrame, options: ReadOptions) -> Grid:
-    """Return the grid of a table that already has names and types."""
-    cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(np.arange(1, len(frame) + 1))
-    if options.skip_row:
-        cells = cells.drop(index=list(options.skip_row), errors="ignore")
-    return Grid([str(name).strip() for name in frame.columns], cells, options.decimal, [])
-
-
-_READERS: dict[str, Callable[[Path, ReadOptions, Collection[str]], Grid]] = {
-    ".xlsx": _read_xlsx,
-    ".xlsm": _read_xlsx,
+_READERS: dict[str, Callable[[Path, Request], Grid]] = {
+    ".xlsx": read_workbook,
+    ".xlsm": read_workbook,
     ".parquet": _read_parquet,
     ".pq": _read_parquet,
-    ".arff": _read_arff,
+    ".arff": read_arff,
 }

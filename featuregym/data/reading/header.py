@@ -5,9 +5,13 @@ from collections.abc import Collection, Sequence
 from statistics import median_high
 from typing import NamedTuple
 
+import numpy as np
+
 from featuregym._base.errors import InputError
+from featuregym.data.categories import fold
+from featuregym.data.reading.bookkeeping import is_identifiers_name
 from featuregym.data.reading.options import LABEL_NAMES, ReadOptions
-from featuregym.data.reading.spelling import DATE, DRESSED_NUMBER, fold, is_number
+from featuregym.data.reading.spelling import DATE, DRESSED_NUMBER, is_number, to_number
 
 _COLUMNS_SEEN = 60
 
@@ -93,6 +97,29 @@ class _Columns:
         texts = [j for j in filled if not _is_value(row.cell(j))]
         return texts[0] if texts and (not most or 2 * len(texts) > len(filled)) else None
 
+    def numbers_name_columns(self, top: Row, below: list[Row]) -> bool:
+        """Wavelengths or years name columns: they run in order, and are unlike the values under them."""
+        table = np.array([[_as_float(row.cell(j)) for j in self.numeric] for row in (top, *below)])
+        table = table[:, ~np.isnan(table[0])]
+        if table.shape[1] < 3 or len(below) < 5:
+            return False
+        first, body, steps = table[0], table[1:], np.diff(table, axis=1)
+        low, high = np.fmin.reduce(body), np.fmax.reduce(body)
+        is_far = 2 * ((first < 2 * low - high) | (first > 2 * high - low)).sum() > len(first)
+        in_order = np.abs(np.sign(steps).sum(axis=1)) == steps.shape[1]
+        even = in_order & np.isclose(steps, steps[:, :1]).all(axis=1)
+        is_odd = (even[0] and len(first) > 3 and not even[1:].any()) or (
+            in_order[0] and len(first) > 7 and not in_order[1:].any()
+        )
+        if is_far and in_order[0]:
+            return True
+        if is_odd or (is_far and (first % 1 == 0).all()):
+            raise InputError(
+                f"Row {top.number} holds numbers, but they are unlike those below. If it names the columns, pass "
+                f"--header-row {top.number}; if it is data, pass --header-row 0."
+            )
+        return False
+
     def is_header(self, top: Row, below: list[Row]) -> bool:
         if self.text_over_numbers(top, most=True) is not None:
             return True
@@ -103,6 +130,8 @@ class _Columns:
             for j in (*self.textual, *self.numeric)
             if counts.get(j, Counter())[fold(top.cell(j))] < len(below) / 10 + 1
         ):
+            return True
+        if any(is_identifiers_name(top.cell(j)) for j in novel) or self.numbers_name_columns(top, below):
             return True
         if top.width > 2 and any(top.cells[: top.width] == [str(i + j) for j in range(top.width)] for i in (0, 1)):
             return True  # Numbered columns, as pandas writes those of an array.
@@ -126,3 +155,7 @@ def _is_value(cell: str) -> bool:
         return True
     dressed = DRESSED_NUMBER.fullmatch(cell)
     return bool(dressed and (dressed[1] or not dressed[3].isalpha() if dressed[3] else dressed[1]))
+
+
+def _as_float(cell: str) -> float:
+    return next((number for mark in ".," if (number := to_number(cell, mark)) is not None), np.nan)

@@ -19,8 +19,10 @@ class ReadOptions:
     ----------
     target : str or int, optional
         The label's column. By default the one named class, label or target, else the last.
-    keep, drop : list of str
-        Columns to use although they look like a counter, an identifier or a date; columns to leave out.
+    keep : list of str
+        Columns that the commands must select. They are used whatever they look like.
+    drop : list of str
+        Columns to leave out.
     group : str, optional
         The column that says which rows belong together. It is not a feature.
     text : list of str
@@ -38,6 +40,10 @@ class ReadOptions:
         Whether categories that differ only in letter case or spaces are one.
     number_duplicates : bool
         Tell columns of one name apart as ``name``, ``name_2``, ...
+    use : list of str
+        Columns to use although they look like a counter, an identifier or a date.
+    encoding : str, optional
+        Needed for text that is not UTF-8, cp1252, or UTF-16 with a byte-order mark.
     """
 
     target: Hashable | None = None
@@ -53,11 +59,15 @@ class ReadOptions:
     sheet: str | None = None
     case: str | None = None
     number_duplicates: bool = False
+    use: Collection[Hashable] = ()
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for name in "keep", "drop", "text", "missing", "skip_row":
+        for name in "keep", "drop", "use", "text", "missing", "skip_row":
             given = getattr(self, name)
-            setattr(self, name, (given,) if isinstance(given, str | int) else tuple(() if given is None else given))
+            setattr(
+                self, name, (given,) if isinstance(given, str | int | float) else tuple(() if given is None else given)
+            )
         look_up("decimal mark", self.decimal, dict.fromkeys([None, ".", ","]))
         look_up("case", self.case, dict.fromkeys([None, "merge", "keep"]))
         if self.header_row is not None:
@@ -68,5 +78,11 @@ class ReadOptions:
                 raise InputError(f"The separator must be one character, 'tab' or 'space'; got {self.separator!r}.")
 
     @property
+    def own_marks(self) -> list[str]:
+        """The user's marks of a missing cell, as text."""
+        return [str(mark).strip() for mark in self.missing]
+
+    @property
     def missing_marks(self) -> frozenset[str]:
-        return frozenset([*MISSING_MARKS, *(str(mark).strip() for mark in self.missing)])
+        """All the marks of a missing cell, in a format that has no types."""
+        return frozenset([*MISSING_MARKS, *self.own_marks])

@@ -44,8 +44,3 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         if "." in cell or "," in cell:
             lead += bool(_NUMBER["."].fullmatch(cell)) - bool(_NUMBER[","].fullmatch(cell))
     return "." if lead > 0 else "," if lead < 0 else None
-
-
-def fold(text: str) -> str:
-    """Return text without its letter case and spaces."""
-    return "".join(text.split()).casefold()

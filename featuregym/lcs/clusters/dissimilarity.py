@@ -20,7 +20,7 @@ MAX_KNN_FEATURES = 300
 
 def filled_columns(table: Table, user: str, two_valued_text: bool = False) -> np.ndarray:
     """Return the features as rows of numbers, with the mean for a missing cell."""
-    text = [j for j, categories in table.schema.categories.items() if len(categories) > 2 or not two_valued_text]
+    text = [j for j in table.schema.categories if table.schema.n_codes(j) > 2 or not two_valued_text]
     if text:
         names = listing(table.schema.names[j] for j in text)
         raise InputError(f"{user} needs numbers, but these columns hold text: {names}. Use dissimilarity='vi'.")

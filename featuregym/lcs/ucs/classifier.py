@@ -12,6 +12,7 @@ from featuregym._base.docstrings import shares_docs
 from featuregym._base.monitor import Monitor, monitoring
 from featuregym._base.text import printable
 from featuregym.data.estimator import TableEstimator
+from featuregym.data.labels import as_vector
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.lcs.ucs.rule_model import fit_rules
 from featuregym.lcs.ucs.rule_set import RuleSet
@@ -114,6 +115,7 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
             table = self._training_table(X, y)
             self.model_ = fit_rules(table, self._settings(UCSSettings), make_rng(self.random_state), monitor)
         self.classes_ = table.classes
+        self._remember_rows(X, table, self.used_features(), self.compact().used_features())
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -125,6 +127,11 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         """Return the class with the most votes, for each row of `X`."""
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the rows of `X`, by any `sample_weight`, whose class in `y` is predicted."""
+        predicted = self.predict(X)  # scikit-learn's own score refuses classes such as 0.5 and 1.5.
+        return float(np.average(predicted == as_vector(y, len(predicted)), weights=sample_weight))
 
     @property
     def rules_(self) -> pd.DataFrame:
@@ -162,8 +169,7 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
     def used_features(self) -> np.ndarray:
         """Return the positions of the input columns that some rule reads."""
         check_is_fitted(self)
-        features, _, lengths = self.model_.rules.conditions
-        return np.array(self.model_.features)[np.unique(features[np.arange(features.shape[1]) < lengths[:, None]])]
+        return np.array(self.model_.features)[self.model_.used]
 
     def compact(self) -> Self:
         """Return a fitted copy with only the few rules that matter."""
@@ -174,7 +180,7 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
 
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.model_.levels.of(self._values(X, self.model_.features))
+        return self.model_.rows(self._values(X, self.used_features().tolist()))
 
     def _describe(self, rules: RuleSet) -> pd.DataFrame:
         return describe(rules, self.model_.levels, self.schema_.take(self.model_.features), self.classes_)

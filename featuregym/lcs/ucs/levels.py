@@ -38,8 +38,8 @@ class Levels:
         cuts, counts = np.full((table.n_features, 64), np.inf), np.empty(table.n_features, np.int64)
         _find_cuts(columns, cuts, counts)
         is_text = np.zeros(table.n_features, bool)
-        for j, categories in table.schema.categories.items():
-            is_text[j], counts[j], cuts[j] = True, min(len(categories), MAX_LEVELS), np.inf
+        for j in table.schema.categories:
+            is_text[j], counts[j], cuts[j] = True, min(table.schema.n_codes(j), MAX_LEVELS), np.inf
         return cls(cuts, counts, is_text)
 
     def take(self, features: np.ndarray) -> "Levels":

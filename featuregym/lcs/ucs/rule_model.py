@@ -1,6 +1,7 @@
 """From a table to rules that can be applied to new rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,20 @@ class RuleModel:
     levels: Levels
     rules: RuleSet
     compact: RuleSet
+
+    @cached_property
+    def used(self) -> np.ndarray:
+        """The places among `features` of those that some rule reads."""
+        features, _, lengths = self.rules.conditions
+        return np.unique(features[np.arange(features.shape[1]) < lengths[:, None]])
+
+    def rows(self, values: np.ndarray) -> np.ndarray:
+        """Return levels for the rules to match, given the values of the `used` features."""
+        if len(self.used) == len(self.features):
+            return self.levels.of(values)
+        rows = np.zeros((len(values), len(self.features)), np.uint8)
+        rows[:, self.used] = self.levels.take(self.used).of(values)
+        return rows
 
     def compacted(self) -> "RuleModel":
         return replace(self, rules=self.compact)

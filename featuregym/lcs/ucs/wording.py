@@ -51,10 +51,8 @@ def describe(rules: RuleSet, levels: Levels, schema: Schema, classes: np.ndarray
 def _conditions(j: int, mask: int, levels: Levels, schema: Schema) -> Iterator[Condition]:
     name = schema.names[j]
     if levels.is_text[j]:
-        categories = schema.categories[j][: mask.bit_length()]
-        yield Condition(
-            name, "in", tuple(sorted(category for level, category in enumerate(categories) if mask >> level & 1))
-        )
+        accepted = (each for level, each in enumerate(schema.members(j)[: mask.bit_length()]) if mask >> level & 1)
+        yield Condition(name, "in", tuple(sorted(category for members in accepted for category in members)))
         return
     low, high = (mask & -mask).bit_length() - 1, mask.bit_length() - 1
     if low > 0:

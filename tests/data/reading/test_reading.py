@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ from featuregym.data import schema
 from featuregym.data.bundled import DATASETS
 from featuregym.data.reading.labelled import read_labelled
 from featuregym.data.reading.options import ReadOptions
+
+pytestmark = pytest.mark.filterwarnings("ignore::featuregym.InputWarning")
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -188,15 +192,13 @@ def test_thousands_are_read_when_the_file_shows_its_decimal_mark(read):
 BOOKKEEPING = {
     "n": np.arange(1, 61),
     "in class": np.tile(np.arange(20), 3),
-    "with gaps": np.cumsum(RNG.integers(1, 9, 60)),
-    "seconds": np.arange(60) * 0.5,
-    "shuffled": RNG.permutation(60),
+    **dict.fromkeys(["MRN", "pid", "PATIENTID", "rownames", "order_id", "index"], RNG.permutation(9000)[:60]),
     "PatientID": np.repeat(RNG.integers(10**6, size=30), 2),
     "tube": [f"T{i:03}" for i in range(60)],
     "when": pd.date_range("2020-01-01", periods=3).repeat(20).strftime("%Y-%m-%d"),
     "wann": pd.date_range("2020-01-01", periods=3).repeat(20).strftime("%d.%m.%Y %H:%M"),
     "day": pd.date_range("2020-01-01", periods=3).repeat(20).strftime("%b %d, %Y"),
-    "seen": RNG.integers(1.6e9, 1.7e9, 60),
+    "created": RNG.integers(1.6e9, 1.7e9, 60),
     "mouse_id": np.repeat([7, 3, 9, 12, 5, 40], 10),
     "no": np.tile(np.arange(10), 6),
     "stamp": np.repeat([20200101, 20200215, 20200330], 20),
@@ -209,6 +211,43 @@ def test_counters_identifiers_and_dates_are_left_out_and_named(tmp_path, name):
     reading = read_labelled(tmp_path / "t.csv")
     assert_is_the_table((reading.X, reading.y))
     assert f"Left out {name!r}: it looks like" in " ".join(reading.describe())
+    with pytest.warns(fg.InputWarning, match=f"Left out {name!r}"):
+        fg.read_table(tmp_path / "t.csv")
+
+
+DOUBTFUL = {
+    "temperature": 20 + 5 * np.arange(60),
+    "seconds": np.arange(60) * 0.5,
+    "total": np.cumsum(RNG.integers(1, 9, 60)),
+    "rank": RNG.permutation(60),
+    "seen": RNG.integers(1.6e9, 1.7e9, 60),
+    "ID": RNG.random(60),
+    "subject": RNG.choice(["maths", "art", "history"], 60),
+    "lap": RNG.choice(["3:45", "4:10"], 60),
+}
+MEASURED = {
+    "NO": RNG.integers(150, size=60),
+    "NO2": RNG.permutation(150)[:60],
+    "pipe ID mm": RNG.integers(500, size=60),
+    "revenue": RNG.uniform(1e9, 2e9, 60).round(2),
+    "date": RNG.integers(7, size=60),
+    "lipid": RNG.integers(300, size=60),
+    "self": RNG.choice(["yes", "no"], 60),
+    "hash": RNG.choice(["81e3104049863b72", "9fa3104049863b72"], 60),
+}
+
+
+@pytest.mark.parametrize("name", DOUBTFUL | MEASURED)
+def test_a_measurement_stays_and_only_a_doubtful_one_gets_a_notice(tmp_path, name):
+    pd.DataFrame({name: (DOUBTFUL | MEASURED)[name]}).join(TABLE).to_csv(tmp_path / "t.csv", index=False)
+    reading = read_labelled(tmp_path / "t.csv")
+    assert name in reading.X and (f"Kept {name!r}" in " ".join(reading.notes)) == (name in DOUBTFUL)
+
+
+def test_use_brings_a_column_back_without_forcing_it_in(tmp_path):
+    TABLE.assign(n=range(60)).to_csv(tmp_path / "t.csv", index=False)
+    reading = read_labelled(tmp_path / "t.csv", ReadOptions(use="N"))
+    assert "n" in reading.X and reading.keep == [] and reading.y.name == "kind"
 
 
 def test_keep_drop_and_group(tmp_path):
@@ -283,3 +322,45 @@ def test_a_stray_quote_cannot_swallow_rows(read):
 )
 def test_a_mark_inside_every_row_is_not_taken_for_the_separator(read, content):
     assert read(content)[0].a[:2].tolist() == [5.5, 6.5]
+
+
+@pytest.mark.parametrize("first", ["sample", "batch"])
+def test_wavelengths_name_columns(read, first):
+    rows = (f"s{i},{','.join(map(str, RNG.random(4).round(3)))},{i % 2}" for i in range(40))
+    X, y = read(lines(f"{first},400,402,404,406,408", *rows))
+    assert list(X) == ["400", "402", "404", "406"] and len(y) == 40
+
+
+def test_years_above_values_of_their_own_size_need_a_word_from_the_user(read):
+    rows = (",".join(map(str, [*RNG.integers(1000, 3000, 4), "ab"[i % 2]])) for i in range(40))
+    with pytest.raises(fg.InputError, match="--header-row 1"):
+        read(lines("2019,2020,2021,2022,a", *rows))
+
+
+def test_a_cell_of_two_lines_with_many_separators_is_valid(read):
+    X, _ = read(lines("x,note,y", *["0.5,ok,u", "1.5,ok,v"] * 9, '2.5,"one, two, three\nfour",u'))
+    assert len(X) == 19 and X.note.iloc[-1] == "one, two, three\nfour"
+
+
+def test_any_encoding_can_be_named_and_any_text_format_packed(read):
+    assert set(read(lines("c,y", *["ä,ö", "ü,ß"] * 9).encode("cp1252"))[0].c) == {"ä", "ü"}
+    assert set(read(lines("c,y", *["да,a", "нет,b"] * 9).encode("cp1251"), encoding="cp1251")[0].c) == {"да", "нет"}
+    with pytest.raises(fg.InputError, match="--encoding"):
+        read(CSV.encode("utf-16-le"))
+    assert_is_the_table(read(gzip.compress(CSV.encode()), "t.csv.gz"))
+
+
+@pytest.mark.parametrize(
+    ("written", "classes"),
+    [
+        (["1.1", "1.10", "2"], {"1.1", "1.10", "2"}),
+        (["01", "02"], {"01", "02"}),
+        (["1", "1.0", "2"], {1, 2}),
+        (["1", "1", "1.0", "other"], {"1", "other"}),
+        (["0.5", "1.5"], {0.5, 1.5}),
+        (["9007199254740993", "9007199254740992"], {"9007199254740993", "9007199254740992"}),
+        (["1_11", "111"], {"1_11", "111"}),
+    ],
+)
+def test_classes_are_compared_as_written(read, written, classes):
+    assert set(read(lines("x,class", *(f"0.{i % 7},{each}" for i, each in enumerate(written * 12))))[1]) == classes
