@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS := kernel redml ucs rules agents leaderboard extensions workers shapes interfaces
+BENCHMARKS := kernel redml ucs rules verdicts noise agents leaderboard extensions workers shapes interfaces
 
 .PHONY: help demo test lint wheel bench docs
 

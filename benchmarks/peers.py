@@ -22,3 +22,10 @@ def forward_selection(score, candidates, size, seconds=float("inf")):
         path.append(max(tried))
         chosen = path[-1][1]
     return max(path)[1]
+
+
+def with_noise(X, n_columns, rng):
+    """Add shuffled copies of a table's own columns, and mix them in."""
+    sources = rng.integers(X.shape[1], size=n_columns)
+    noise = {f"noise {i}": rng.permutation(X.iloc[:, j].to_numpy()) for i, j in enumerate(sources)}
+    return X.assign(**noise).iloc[:, rng.permutation(X.shape[1] + n_columns)]

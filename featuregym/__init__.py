@@ -11,6 +11,7 @@ import gymnasium
 if TYPE_CHECKING:
     from featuregym._base.errors import InputError as InputError
     from featuregym._base.errors import InputWarning as InputWarning
+    from featuregym._base.errors import SearchWarning as SearchWarning
     from featuregym._base.monitor import Monitor as Monitor
     from featuregym.agents import solve as solve
     from featuregym.agents.policy import Policy as Policy
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0.dev0"
 
 _NAMES = {
-    "_base.errors": ["InputError", "InputWarning"],
+    "_base.errors": ["InputError", "InputWarning", "SearchWarning"],
     "_base.monitor": ["Monitor"],
     "agents": ["solve"],
     "agents.policy": ["Policy"],

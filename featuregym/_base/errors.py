@@ -28,23 +28,29 @@ class InputWarning(UserWarning):
     """Something about a table that may make a result mean less than it seems to. The commands print it."""
 
 
-def warn(message: str) -> None:
-    """Issue an `InputWarning`, at the first line outside this package."""
+class SearchWarning(UserWarning):
+    """A search was cut short, had to skip sets of columns, or found nothing that beats noise."""
+
+
+def warn(message: str, category: type[Warning] = InputWarning) -> None:
+    """Issue a warning, at the first line outside this package."""
     level, frame = 2, sys._getframe(1)
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("featuregym."):
         level, frame = level + 1, frame.f_back
-    warnings.warn(printable(message), InputWarning, stacklevel=level)
+    warnings.warn(printable(message), category, stacklevel=level)
 
 
 @contextmanager
 def warnings_as_notes() -> Iterator[list[str]]:
-    """Yield a list that, once the block ends, holds each different `InputWarning` from any thread."""
+    """Yield a list that, once the block ends, holds each different warning of ours, from any thread."""
     notes: list[str] = []
+    ours = InputWarning, SearchWarning
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InputWarning)
+        for category in ours:
+            warnings.simplefilter("always", category)
         yield notes
-    notes += dict.fromkeys(str(each.message) for each in caught if each.category is InputWarning)
-    for each in {str(each.message): each for each in caught if each.category is not InputWarning}.values():
+    notes += dict.fromkeys(str(each.message) for each in caught if each.category in ours)
+    for each in {str(each.message): each for each in caught if each.category not in ours}.values():
         warnings.showwarning(each.message, each.category, each.filename, each.lineno)
 
 

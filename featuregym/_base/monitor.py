@@ -1,7 +1,7 @@
 """How a long job reports its progress and learns that it must stop."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
@@ -10,6 +10,7 @@ from time import monotonic
 from typing import Any
 
 from featuregym._base.checks import check_amount
+from featuregym._base.errors import SearchWarning, warn
 
 
 @dataclass(frozen=True)
@@ -28,17 +29,23 @@ class Monitor:
         When it must wrap up, on the clock of `time.monotonic`.
     share : float
         How much of the whole job this step is.
+    ran_out : threading.Event
+        Set once the job has learned that its time is up.
     """
 
     on_advance: Callable[[float], None] | None = None
     stop: Event = field(default_factory=Event)
     deadline: float = inf
     share: float = 1.0
+    ran_out: Event = field(default_factory=Event)
 
     @property
     def expired(self) -> bool:
         """Whether the job should wrap up now."""
-        return self.stop.is_set() or monotonic() >= self.deadline
+        if monotonic() >= self.deadline:
+            self.ran_out.set()
+            return True
+        return self.stop.is_set()
 
     def advance(self, share: float) -> None:
         """Report that a further `share` of this job is done."""
@@ -51,23 +58,33 @@ class Monitor:
 
     def phase(self, share: float) -> "Monitor":
         """Like `part`, and the step may use only that `share` of the time left."""
+        return self.part(share).within(share)
+
+    def within(self, share: float) -> "Monitor":
+        """Return a monitor that expires after a `share` of the time left."""
         now = monotonic()
-        return replace(self.part(share), deadline=now + (self.deadline - now) * share)
+        return replace(self, deadline=now + (self.deadline - now) * share)
 
 
 @contextmanager
 def monitoring(
     title: str, verbose: bool = False, max_time: float | None = None, parent: Monitor | None = None
 ) -> Iterator[Monitor]:
-    """Yield a monitor that expires after `max_time` seconds and, if `verbose`, draws a bar."""
-    monitor = parent or Monitor()
+    """Yield a monitor that expires after `max_time` seconds and, if `verbose`, draws a bar. Warn if time ran out."""
+    monitor = replace(parent or Monitor(), ran_out=Event())
     if max_time is not None:
         deadline = monotonic() + check_amount("max_time", max_time)
         monitor = replace(monitor, deadline=min(monitor.deadline, deadline))
-    if not verbose:
-        yield monitor
-        return
+    with _with_bar(title, monitor) if verbose else nullcontext(monitor) as followed:
+        yield followed
+    if monitor.ran_out.is_set():
+        if parent is not None:
+            parent.ran_out.set()
+        warn(f"{title} was cut short by max_time: this is the best found so far, and may vary.", SearchWarning)
 
+
+@contextmanager
+def _with_bar(title: str, monitor: Monitor) -> Iterator[Monitor]:
     from rich.console import Console
 
     class Bystander(Console):

@@ -122,8 +122,9 @@ class LinearAgent:
             else:
                 return
             score = task.evaluate(state)
-            # One absurd score from a user's estimator must not wreck the weights.
-            target = self._progress[state] = max(task.progress(score), -1.0)
+            # An absurd score from a user's estimator must not wreck the weights, but worse must still look worse.
+            progress = task.progress(score)
+            target = self._progress[state] = progress if progress >= -1 else -1 - np.log(-progress)
             if task.is_goal(score):
                 self._goal_size = min(self._goal_size, len(state))
             elif len(state) < task.max_features:

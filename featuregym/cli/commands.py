@@ -33,6 +33,7 @@ def select(
     matrix: Annotated[str, Option(metavar="[diagonal|full]", help="A full matrix can undo correlations.")] = "diagonal",
     folds: shared.Folds = 5,
     seed: shared.Seed = 0,
+    max_time: shared.MaxTime = None,
     as_json: shared.Json = False,
     out: shared.OutFolder = None,
     overwrite: shared.Overwrite = False,
@@ -41,6 +42,7 @@ def select(
     use: shared.Use = None,
     drop: shared.Drop = None,
     group: shared.Group = None,
+    no_group: shared.NoGroup = False,
     text: shared.Text = None,
     missing: shared.Missing = None,
     header_row: shared.HeaderRow = None,
@@ -67,6 +69,7 @@ def rules(
     max_features: shared.MaxFeatures = None,
     folds: shared.Folds = 5,
     seed: shared.Seed = 0,
+    max_time: shared.MaxTime = None,
     as_json: shared.Json = False,
     out: shared.OutFolder = None,
     overwrite: shared.Overwrite = False,
@@ -75,6 +78,7 @@ def rules(
     use: shared.Use = None,
     drop: shared.Drop = None,
     group: shared.Group = None,
+    no_group: shared.NoGroup = False,
     text: shared.Text = None,
     missing: shared.Missing = None,
     header_row: shared.HeaderRow = None,
@@ -96,7 +100,7 @@ def rules(
 def _run_study(context: Context, conduct: Callable[..., Any], show: Callable[[Any], None]) -> None:
     from featuregym.data.reading.labelled import read_labelled
     from featuregym.kernels.threads import count_threads
-    from featuregym.studies.held_out import Problem
+    from featuregym.studies.problem import Problem
 
     given = context.params
     folder = given["out"] and Path(given["out"])
@@ -114,18 +118,19 @@ def _run_study(context: Context, conduct: Callable[..., Any], show: Callable[[An
             keep=reading.keep or None,
             n_folds=given["folds"],
             groups=reading.groups,
+            rows_are_independent=given["no_group"],
             seed=given["seed"],
             n_threads=count_threads(given["jobs"]),
         )
-        # Folds often meet a category that their training rows lack, which is no news about the table.
-        with working("Searching") as monitor, warnings_as_notes():
+        with warnings_as_notes(), working("Searching", given["max_time"]) as monitor:
             study = conduct(problem, monitor)
+        notice(*study.notes)
     outcome = folder and f"The search was stopped, so nothing was written to {folder}."
     try:  # The files come first, because whoever reads our output may have gone.
         if folder and not study.interrupted:
             with errors_as_messages(f"Stopped before all the files were written to {folder}."), warnings_as_notes():
                 outcome = write_results(
-                    study, reading.describe(), shared.command_line(context), folder, given["overwrite"]
+                    study, reading.describe() + study.notes, shared.command_line(context), folder, given["overwrite"]
                 )
     finally:
         if given["as_json"]:
@@ -188,6 +193,7 @@ def train(
     ),
     agent: Annotated[str, Option(metavar="[ppo|linear]")] = "ppo",
     seed: shared.Seed = 0,
+    max_time: Annotated[float | None, Option(min=0, metavar="S", help="Seconds after which training ends.")] = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Train a policy from scratch on generated tables."""
@@ -195,13 +201,14 @@ def train(
     from featuregym.cli.printing import show, table
     from featuregym.report.results import checkpoint_writer
 
-    with errors_as_messages(), working(f"Training {agent}") as monitor:
+    with errors_as_messages(), warnings_as_notes(), working(f"Training {agent}", max_time) as monitor:
         policy = train_policy(
             env, agent, steps, seed=seed, on_checkpoint=checkpoint_writer(out, overwrite), monitor=monitor
         )
     show(table("Progress on validation tables", ["Steps", "Progress"], policy.curve))
-    if monitor.expired:
-        notice(f"Stopped early. {out} holds the policy as far as it got.")
+    if monitor.stop.is_set() or monitor.ran_out.is_set():
+        notice(f"Training was cut short. {out} holds the policy as far as it got.")
+    if monitor.stop.is_set():
         raise typer.Exit(INTERRUPTED)
     notice(f"Use it with: --agent {out}")
 

@@ -24,7 +24,11 @@ Jobs = Annotated[int, Option(metavar="N", help="Cores to use; -1 for all. The re
 Keep = Annotated[list[str] | None, Option(metavar="COL", help="A column that must be selected. Repeatable.")]
 Use = Annotated[list[str] | None, Option(metavar="COL", help="Use a column that would be left out. Repeatable.")]
 Drop = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out. Repeatable.")]
-Group = Annotated[str | None, Option(metavar="COL", help="Rows with the same value here share a fold.")]
+Group = Annotated[
+    str | None, Option(metavar="COL", help="Rows with the same value here share a fold. Default: an id that repeats.")
+]
+NoGroup = Annotated[bool, Option("--no-group", help="Take every row as independent, even exact copies.")]
+MaxTime = Annotated[float | None, Option(min=0, metavar="S", help="Seconds for the searches, folds included.")]
 
 Text = Annotated[list[str] | None, Option(metavar="COL", help="A column of categories. Repeatable.")]
 Missing = Annotated[list[str] | None, Option(metavar="MARK", help="Another mark of a missing cell. Repeatable.")]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -15,7 +15,7 @@ from featuregym._base.text import listing, printable
 if TYPE_CHECKING:
     from featuregym.studies.metric_study import MetricStudy
     from featuregym.studies.rule_study import RuleStudy
-    from featuregym.studies.study import Study
+    from featuregym.studies.study import Comparison, Study
 
 _WIDTH_IN_A_FILE = 120
 _MOST_RULES = 16
@@ -46,15 +46,22 @@ def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) 
     return result
 
 
-def comparisons(study: Study) -> Table:
-    """Return each method's scores."""
-    with_f = any(comparison.f_measure is not None for comparison in study.comparisons.values())
-    columns = ["", "Features", "Rows seen", *["Plain F, rows seen"] * with_f, "Held out"]
+def comparisons(study: Study, extra: Mapping[str, Callable[[Comparison], float]] = {}) -> Table:
+    """Return each method's scores, with any `extra` columns."""
     rows = [
-        (method, each.n_features, each.score, *[each.f_measure] * with_f, study.held_out_score(method))
+        (method, len(each.features), each.score, *(score(each) for score in extra.values()), each.held_out_score)
         for method, each in study.comparisons.items()
     ]
-    return table(f"Beside the baselines, by {study.measure}", columns, rows)
+    return table(
+        f"Beside the baselines, by {study.measure.name}", ["", "Features", "Rows seen", *extra, "Held out"], rows
+    )
+
+
+def show_study(study: Study, *tables: Table) -> None:
+    """Print a command's own tables between any warning of a leak and the verdict."""
+    leak = [study.leak_warning(), ""] if study.leaks else []
+    selected = f"Selected: {', '.join(map(str, study.features))}"
+    show(*leak, *tables, *study.glossary(), "", selected, study.conclusion())
 
 
 def show_metric_study(study: MetricStudy) -> None:
@@ -69,8 +76,8 @@ def show_metric_study(study: MetricStudy) -> None:
         for size, features, weights, score in study.model.front_.itertuples(index=False)
     ]
     title = "The best set of each size, on rows that the search saw (* chosen)"
-    front = table(title, ["", "Size", study.measure, "Features (weights)"], rows)
-    show(front, comparisons(study), f"Selected: {', '.join(map(str, study.features))}", study.verdict())
+    front = table(title, ["", "Size", study.measure.name, "Features (weights)"], rows)
+    show_study(study, front, comparisons(study, {"Plain F, rows seen": study.plain_f}))
 
 
 def show_rule_study(study: RuleStudy) -> None:
@@ -84,10 +91,9 @@ def show_rule_study(study: RuleStudy) -> None:
     which = (
         f"The first {len(shown)} of {len(rules)} rules (--json lists all)" if len(shown) < len(rules) else "The rules"
     )
-    show(
+    show_study(
+        study,
         table(title, ["Chosen", "Stand-ins from its cluster"], rows),
         table(f"{which}, on rows seen", ["Rule", "Support", "Accuracy"], shown.itertuples(index=False)),
         comparisons(study),
-        f"Selected: {', '.join(map(str, study.features))}",
-        study.verdict(),
     )

@@ -18,7 +18,7 @@ INTERRUPTED = 130
 def notice(*lines: str) -> None:
     """Write to standard error. If nobody reads it any more, the work goes on."""
     with suppress(BrokenPipeError):
-        print("\n".join(map(printable, lines)), file=sys.stderr, flush=True)
+        print("".join(f"{printable(line)}\n" for line in lines), end="", file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def errors_as_messages(if_stopped: str = "Stopped.") -> Iterator[None]:
 
 
 @contextmanager
-def working(title: str) -> Iterator[Monitor]:
+def working(title: str, max_time: float | None = None) -> Iterator[Monitor]:
     """Draw a progress bar. The first Ctrl-C asks the job to wrap up; a second one ends the process."""
     from numba.core import event
 
@@ -61,7 +61,7 @@ def working(title: str) -> Iterator[Monitor]:
         monitor.stop.set()
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    with monitoring(title, verbose=True) as monitor, event.install_listener("numba:compile", CompileNotice()):
+    with monitoring(title, True, max_time) as monitor, event.install_listener("numba:compile", CompileNotice()):
         previous = signal.signal(signal.SIGINT, wrap_up)
         try:
             yield monitor

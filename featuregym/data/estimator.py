@@ -41,9 +41,9 @@ class TableEstimator(BaseEstimator):
         tags.target_tags.required = True
         return tags
 
-    def _training_table(self, X: Any, y: Any, needs_labels: bool = True) -> Table:
+    def _training_table(self, X: Any, y: Any, groups: Any = None, needs_labels: bool = True) -> Table:
         cells = as_cells(X)
-        table = Table.labelled(cells, y) if needs_labels else Table.unlabelled(cells)
+        table = Table.labelled(cells, y, groups) if needs_labels else Table.unlabelled(cells)
         self._remember_columns(cells, table.schema)
         return table
 

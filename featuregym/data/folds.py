@@ -8,39 +8,46 @@ import numpy as np
 
 from featuregym._base.errors import InputError, checking_input
 
+_MOST_GROUPS = 200
+
 Split = tuple[np.ndarray, np.ndarray]
 
 
-def dealt_splits(
+def shuffled_splits(
     labels: np.ndarray, n_folds: int, rng: np.random.Generator, groups: np.ndarray | None = None
 ) -> list[Split]:
-    """Deal out each class in turn. Unlike with scikit-learn's splitters, every class may have fewer rows than folds.
+    """Return stratified folds that keep each group whole. There are fewer if the rows or groups cannot fill them."""
+    if groups is None or not 1 < len(np.unique(groups)) < len(groups):
+        # scikit-learn's splitters refuse a table in which every class has fewer rows than there are folds.
+        order = rng.permutation(len(labels))
+        order = order[np.argsort(labels[order].astype(np.int16), kind="stable")]
+        folds = np.empty(len(labels), np.int64)
+        folds[order] = np.arange(len(labels)) % n_folds
+        return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
 
-    Rows with the same number in `groups` are dealt together, under the class of the first.
-    """
-    _, first, inverse = np.unique(np.arange(len(labels)) if groups is None else groups, True, True)
-    order = rng.permutation(len(first))
-    order = order[np.argsort(labels[first][order].astype(np.int16), kind="stable")]
-    folds = np.empty(len(first), np.int64)
-    folds[order] = np.arange(len(first)) % n_folds
-    folds = folds[inverse]
-    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+    _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
+    numbers = rng.permutation(len(first))
+    if len(first) > _MOST_GROUPS:  # The splitter places groups one by one, so many are bundled first, class by class.
+        numbers = labels[first].astype(np.int64) * _MOST_GROUPS + numbers % max(
+            4 * n_folds, _MOST_GROUPS // (labels.max() + 1)
+        )
+    n_folds = max(2, min(n_folds, len(first), np.bincount(labels).max()))
+    return [split for split in splits_for(n_folds, labels, labels, numbers[groups]) if all(map(len, split))]
 
 
 def stratified_splits(labels: np.ndarray, n_folds: int, seed: int | None) -> list[Split]:
     """Return scikit-learn's stratified folds, so that a user can make the same ones. With no seed, in row order."""
     from sklearn.model_selection import StratifiedKFold
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        return splits_for(StratifiedKFold(n_folds, shuffle=seed is not None, random_state=seed), labels, labels)
+    return splits_for(StratifiedKFold(n_folds, shuffle=seed is not None, random_state=seed), labels, labels)
 
 
 def splits_for(cv: Any, X: Any, y: np.ndarray, groups: Any = None, classifies: bool = True) -> list[Split]:
     """Return the splits of scikit-learn's `cv` argument. With `groups`, a number of folds keeps each one whole."""
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 
-    with checking_input():
+    with checking_input(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
         if groups is not None and (cv is None or isinstance(cv, Integral)):
             cv = (StratifiedGroupKFold if classifies else GroupKFold)(cv or 5)
         splits = list(check_cv(cv, y, classifier=classifies).split(X, y, groups))

@@ -34,19 +34,23 @@ def as_vector(y: Any, n_rows: int | None = None) -> np.ndarray:
 
 
 def encode_labels(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's class number and the sorted classes, refusing a label that has no classes."""
+    """Return each row's class number and the sorted classes, refusing a label that has no classes.
+
+    A pandas categorical says that its values are classes, however few rows each has.
+    """
     vector = as_vector(y, n_rows)
     codes, classes = pd.factorize(vector, sort=True)
     n, k = len(vector), len(classes)
     if k == 1:
         raise InputError(f"The label has only one class ({classes[0]}); at least two are needed.")
     fractional = classes.dtype.kind == "f" and (classes % 1 != 0).any()
-    if fractional and k > min(_FEW_CLASSES, n // 5):
+    declared = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+    if fractional and not declared and k > min(_FEW_CLASSES, n // 5):
         raise InputError(
             f"The label is continuous: it has {k:,} different numbers in {n:,} rows. "
             "Choose a column of classes, or cut this one into ranges."
         )
-    if k == n > 2 or k > max(_FEW_CLASSES, n // 2):
+    if not declared and (k == n > 2 or k > max(_FEW_CLASSES, n // 2)):
         how = "different in every row" if k == n else f"different in most rows ({k:,} values in {n:,})"
         raise InputError(f"The label is {how}, like an identifier or a continuous value, so it has no classes.")
     if k > MAX_CLASSES:

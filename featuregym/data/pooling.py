@@ -8,13 +8,20 @@ _SURE_SHARE = 0.8
 _LEAST_Z = 4.0
 
 
-def pool_by_class(codes: np.ndarray, labels: np.ndarray) -> tuple[tuple[int, ...], np.ndarray] | None:
+def pool_by_class(
+    codes: np.ndarray, labels: np.ndarray, groups: np.ndarray | None = None
+) -> tuple[tuple[int, ...], np.ndarray] | None:
     """Return each category's pool and each row's, or None if the rarer categories say nothing about the label.
 
     A pool holds the categories that lean to one class, either surely or only somewhat. A row is pooled as if its own
     label were unknown, since otherwise any column of many values would seem to predict. With no other row of its
     category, it gets the code of an unseen value.
     """
+    if groups is not None:  # The rows of a group that share a category are one piece of evidence.
+        cells = groups * (np.nanmax(codes) + 2) + np.nan_to_num(codes + 1)
+        _, first, inverse = np.unique(cells, return_index=True, return_inverse=True)
+        found = pool_by_class(codes[first], labels[first])
+        return found and (found[0], found[1][inverse])
     known = np.flatnonzero(~np.isnan(codes))
     categories, classes = codes[known].astype(np.int64), labels[known]
     weights = 1 / np.maximum(np.bincount(classes), 1)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from featuregym._base.errors import InputError
+from featuregym.data.groups import encode_groups, find_copies
 from featuregym.data.labels import encode_labels
 from featuregym.data.pooling import MOST_CATEGORIES, pool_by_class
 from featuregym.data.sampling import stratified_sample
@@ -15,12 +16,13 @@ from featuregym.data.schema import Schema, as_cells
 
 @dataclass(frozen=True)
 class Table:
-    """Feature values as `Schema.values` gives them, and each row's class number."""
+    """Feature values as `Schema.values` gives them, and each row's class number, and the user's groups if any."""
 
     schema: Schema
     values: np.ndarray
     labels: np.ndarray
     classes: np.ndarray
+    groups: np.ndarray | None = None
 
     @classmethod
     def unlabelled(cls, X: Any) -> "Table":
@@ -34,17 +36,17 @@ class Table:
         return table._recoded(schema.with_blanks(ticks), {j: blanks[j] for j in ticks})
 
     @classmethod
-    def labelled(cls, X: Any, y: Any) -> "Table":
-        """Check `X` and `y`."""
+    def labelled(cls, X: Any, y: Any, groups: Any = None) -> "Table":
+        """Check `X`, `y` and `groups`."""
         table = cls.unlabelled(X)
-        return table.with_labels(*encode_labels(y, table.n_rows))
+        return table.with_labels(*encode_labels(y, table.n_rows), encode_groups(groups, table.n_rows))
 
-    def with_labels(self, labels: np.ndarray, classes: np.ndarray) -> "Table":
+    def with_labels(self, labels: np.ndarray, classes: np.ndarray, groups: np.ndarray | None = None) -> "Table":
         """Return the table with these class numbers, by which its text columns of many values are pooled."""
-        table = replace(self, labels=labels, classes=classes)
+        table = replace(self, labels=labels, classes=classes, groups=groups)
         vars(table)["extremes"] = self.extremes
         crowded = (j for j, categories in self.schema.categories.items() if len(categories) > MOST_CATEGORIES)
-        found = {j: pooling for j in crowded if (pooling := pool_by_class(self.values[:, j], labels))}
+        found = {j: pooling for j in crowded if (pooling := pool_by_class(self.values[:, j], labels, groups))}
         schema = replace(self.schema, pools={j: pools for j, (pools, _) in found.items()})
         return table._recoded(schema, {j: codes for j, (_, codes) in found.items()})
 
@@ -79,6 +81,16 @@ class Table:
         """Whether each column has two different values."""
         return self.extremes[0] < self.extremes[1]
 
+    @cached_property
+    def copies(self) -> np.ndarray | None:
+        """A number that the exact copies of a row share, if there are more of them than chance gives."""
+        return find_copies(self.values, self.labels)
+
+    @property
+    def units(self) -> np.ndarray | None:
+        """The rows that are one piece of evidence: the user's groups, or else copies."""
+        return self.copies if self.groups is None else self.groups
+
     def check_usable(self) -> None:
         """Refuse a table in which no column varies."""
         if not self.usable.any():
@@ -100,7 +112,8 @@ class Table:
 
     def rows(self, rows: np.ndarray) -> "Table":
         """Return the table of the given rows."""
-        return replace(self, values=self.values[rows], labels=self.labels[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, values=self.values[rows], labels=self.labels[rows], groups=groups)
 
     def columns(self, features: np.ndarray) -> "Table":
         """Return the table of the given features, which are in column order."""

@@ -142,7 +142,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         raise NotImplementedError
 
     def _measure(self, features: Features) -> Entry:
-        """Score a non-empty set."""
+        """Score a non-empty set. A score of NaN says that it cannot be scored."""
         raise NotImplementedError
 
     def _close(self, features: Features, allowed: np.ndarray) -> None:

@@ -9,7 +9,7 @@ from featuregym._base.checks import check_count
 from featuregym._base.docstrings import shares_docs
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
-from featuregym.data.folds import dealt_splits
+from featuregym.data.folds import shuffled_splits
 from featuregym.data.sampling import draw_seed
 from featuregym.data.table import Table
 from featuregym.envs.base import DEFAULT_MAX_FEATURES, Choices, SelectionEnv
@@ -34,6 +34,8 @@ class ClusterChoiceEnv(SelectionEnv):
     ----------
     clusters : array-like of shape (n_features,), optional
         Each feature's cluster. By default, features that are much alike share one.
+    groups : array-like of shape (n_rows,), optional
+        Rows with the same value share an inner fold. By default, exact copies of a row do.
     population_size, n_iterations : int
         Of each UCS run.
     n_jobs : int, optional
@@ -58,17 +60,18 @@ class ClusterChoiceEnv(SelectionEnv):
         y: Any = None,
         *,
         clusters: Any = None,
+        groups: Any = None,
         population_size: int = 490,
         n_iterations: int = 3000,
         n_jobs: int | None = None,
         **episode: Any,
     ) -> None:
-        self._given_clusters, self._n_threads = clusters, count_threads(n_jobs)
+        self._given_clusters, self._groups, self._n_threads = clusters, groups, count_threads(n_jobs)
         self._ucs = UCSSettings(population_size, check_count("n_iterations", n_iterations), nu=10)
         super().__init__(dataset, X, y, **episode)
 
     def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Choices:
-        table = X if isinstance(X, Table) else Table.labelled(X, y)
+        table = X if isinstance(X, Table) else Table.labelled(X, y, self._groups)
         table.check_usable()
         if self._given_clusters is None:
             n_picks = min(self._cap or DEFAULT_MAX_FEATURES, int(table.usable.sum()))
@@ -81,7 +84,7 @@ class ClusterChoiceEnv(SelectionEnv):
         self.trivial_score = 1 / table.n_classes
         self._seed = draw_seed(rng)
         self._folds = []
-        for training, test in dealt_splits(sample.labels, N_FOLDS, rng):
+        for training, test in shuffled_splits(sample.labels, N_FOLDS, rng, sample.units):
             seen = sample.rows(training)
             levels = Levels.fit(seen, rng)
             examples = Examples(levels, levels.of(seen.values), seen.labels, table.n_classes)
@@ -103,7 +106,8 @@ class ClusterChoiceEnv(SelectionEnv):
 
     def standard_error(self, score: float) -> float:
         """Return how far a balanced accuracy of `score` would move on another sample of this size."""
-        sizes = np.bincount(self.sample.labels)
+        labels, units = self.sample.labels, self.sample.units
+        sizes = np.bincount(labels if units is None else np.unique([labels, units], axis=1)[0])
         return float(np.sqrt(score * (1 - score) * np.sum(1 / sizes)) / len(sizes))
 
     def _close(self, features: Features, allowed: np.ndarray) -> None:

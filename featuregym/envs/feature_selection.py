@@ -1,29 +1,32 @@
 """The MDP of choosing features for any scikit-learn estimator."""
 
-import warnings
-from collections.abc import Hashable, Mapping
+from collections import deque
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from featuregym._base.docstrings import shares_docs
-from featuregym._base.errors import InputError
+from featuregym._base.errors import InputError, SearchWarning, checking_input, warn
+from featuregym._base.text import listing
 from featuregym.data.estimator import TableEncoder
-from featuregym.data.folds import splits_for
+from featuregym.data.folds import shuffled_splits, splits_for
+from featuregym.data.groups import encode_groups
 from featuregym.data.labels import as_vector
 from featuregym.data.sampling import draw_seed
 from featuregym.data.schema import Cells, Schema, as_cells
 from featuregym.data.table import Table
 from featuregym.envs.base import Choices, SelectionEnv
 from featuregym.envs.front import Entry, Features, front_frame
+from featuregym.envs.score_scale import score_scale, suited_scoring
 from featuregym.envs.views import Descriptors
 from featuregym.evolution.metrics import search_sample
 
@@ -36,7 +39,8 @@ class FeatureSelectionEnv(SelectionEnv):
     """Add a feature. The score of a state is an estimator's cross-validated score on those columns.
 
     The estimator gets the columns untouched, so it must handle their text and missing cells itself.
-    The trivial score is that of scikit-learn's dummy. `SelectionEnv` describes the episode.
+    A set that it cannot fit gets the trivial score, that of scikit-learn's dummy, and stays out of the front.
+    `SelectionEnv` describes the episode.
 
     Parameters
     ----------
@@ -45,9 +49,10 @@ class FeatureSelectionEnv(SelectionEnv):
     cv : int, splitter or iterable of splits, default 5
         As in scikit-learn, but split once. With `groups`, a number of folds keeps each group whole.
     scoring : str or callable, optional
-        As in scikit-learn.
+        As in scikit-learn. "auto" is the estimator's own, unless that is accuracy and one class has 80% of the rows:
+        then it is ROC AUC, or else balanced accuracy.
     groups : array-like of shape (n_rows,), optional
-        For the splitter.
+        For the splitter. With a number of folds and no groups, exact copies of a row share a fold.
     feature_groups : dict or list, optional
         Columns that are one choice: ``{"name": [columns]}``, a list of such lists, or a group's name for
         every column. Other columns are choices of their own. Actions follow the order of first columns.
@@ -91,9 +96,19 @@ class FeatureSelectionEnv(SelectionEnv):
         """Return the positions of the input columns behind the choices at the positions `features`."""
         return tuple(sorted(column for choice in self._as_set(features) for column in self._members[choice]))
 
-    def front_frame(self) -> pd.DataFrame:
-        """Like the base's, with each group spelt out as its columns. `n_features` counts choices."""
-        best = self.front.best()
+    def found(self) -> list[Entry]:
+        """Return the best set of each size. If the estimator could fit none, raise its error."""
+        if self._failure is not None and not self.front.ranked:
+            raise self._failure
+        return super().found()
+
+    def standard_error(self) -> float:
+        """Return how far a good set's score would move on other rows, going by the folds of the best ten so far."""
+        return float(np.median([error for _, error in sorted(self._standard_errors)[-10:]]))
+
+    def front_frame(self, entries: Sequence[Entry] | None = None) -> pd.DataFrame:
+        """Return the front or other `entries`, with each group as its columns. `n_features` counts choices."""
+        best = self.front.best() if entries is None else entries
         spelt = [(self.columns(entry.features), entry.score) for entry in best]
         frame = front_frame([Entry(each, np.ones(len(each)), score) for each, score in spelt], self.sample.schema.names)
         return frame.assign(n_features=[len(entry.features) for entry in best])
@@ -102,7 +117,9 @@ class FeatureSelectionEnv(SelectionEnv):
         self._X = as_cells(X)
         self._y = as_vector(y, len(self._X))
         classifies = is_classifier(self.estimator)
-        table = Table.labelled(_describable(self._X), self._y) if classifies else _in_ranges(self._X, self._y)
+        labelled = Table.labelled if classifies else _in_ranges
+        self.table = table = labelled(_describable(self._X), y if classifies else self._y, self._groups)
+        self.target = None if classifies else self._y.astype(float)
         table.check_usable()
         self.sample = search_sample(table, rng)
 
@@ -111,36 +128,46 @@ class FeatureSelectionEnv(SelectionEnv):
             key for key, value in self.estimator.get_params().items() if key.endswith("random_state") and value is None
         ]
         self._estimator = clone(self.estimator).set_params(**dict.fromkeys(unseeded, seed))
-        self._splits = splits_for(self._cv, self._X, self._y, self._groups, classifies)
-        self._set_scale(DummyClassifier() if classifies else DummyRegressor())
+        is_count = self._cv is None or isinstance(self._cv, Integral)
+        if is_count and (units := table.units) is not None and units.max() + 1 < len(units):
+            self._splits = shuffled_splits(table.labels, self._cv or 5, np.random.default_rng(seed), units)
+        else:
+            groups = None if is_count else self._groups
+            self._splits = splits_for(self._cv, self._X, self._y, groups, classifies)
+        self._scoring = (
+            suited_scoring(self._estimator, self._y, self._splits) if self.scoring == "auto" else self.scoring
+        )
+        with checking_input():
+            check_scoring(self._estimator, self._scoring)
+        self.trivial_score, self.perfect_score = score_scale(
+            self._estimator, self._scoring, self._y, self._cross_validate
+        )
+        self._standard_errors: deque[tuple[float, float]] = deque(maxlen=1000)
+        self._failure: Exception | None = None
 
         names, self._members = _gather(self._feature_groups, table.schema)
         usable = table.usable
         return Choices(Schema(names, {}), np.array([usable[members].any() for members in self._members]))
 
-    def _set_scale(self, dummy: Any) -> None:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                self.trivial_score = self._cross_validate(dummy, np.zeros((len(self._y), 1)))
-        except (AttributeError, ValueError):  # A user's scorer, such as a correlation, may not fit a constant guess.
-            self.trivial_score = 0.0
-        # scikit-learn negates losses, whose best value is then 0. It says so only in a scorer's text.
-        scorer = check_scoring(self._estimator, self.scoring)
-        is_loss = "greater_is_better=False" in repr(scorer) or (self.scoring is not None and self.trivial_score < -1)
-        self.perfect_score = 0.0 if is_loss else 1.0
-
-    def _cross_validate(self, estimator: Any, X: Cells) -> float:
-        options = {"cv": self._splits, "scoring": self.scoring, "n_jobs": self.n_jobs, "error_score": "raise"}
-        score = float(cross_val_score(estimator, X, self._y, **options).mean())
-        if not np.isfinite(score):
-            raise InputError(f"The cross-validated score is {score}: a fold may be too small or lack a class.")
-        return score
+    def _cross_validate(self, estimator: Any, X: Cells, scoring: Any) -> np.ndarray:
+        options = {"cv": self._splits, "scoring": scoring, "n_jobs": self.n_jobs, "error_score": "raise"}
+        scores = cross_val_score(estimator, X, self._y, **options)
+        if not np.isfinite(scores).all():
+            raise InputError(f"The cross-validated score is {scores.mean()}: a fold may be too small or lack a class.")
+        return scores
 
     def _measure(self, features: Features) -> Entry:
         columns = list(self.columns(features))
         X = self._X.iloc[:, columns] if isinstance(self._X, pd.DataFrame) else self._X[:, columns]
-        return Entry(features, np.ones(len(features)), self._cross_validate(self._estimator, X))
+        try:
+            scores = self._cross_validate(self._estimator, X, self._scoring)
+        except ValueError as error:
+            if self._failure is None:
+                self._failure, names = error, listing(self.sample.schema.names[j] for j in columns)
+                warn(f"Sets that the estimator cannot fit are skipped. The first was {names}: {error}", SearchWarning)
+            return Entry(features, np.ones(len(features)), np.nan)
+        self._standard_errors.append((scores.mean(), scores.std() / max(len(scores) - 1, 1) ** 0.5))
+        return Entry(features, np.ones(len(features)), float(scores.mean()))
 
     def _kept(self, keep: Any) -> Features:
         columns = set(self.sample.schema.positions(keep, dict(zip(self.feature_names, self._members, strict=True))))
@@ -168,12 +195,14 @@ def _describable(X: Cells) -> Cells:
     )
 
 
-def _in_ranges(X: Cells, y: np.ndarray) -> Table:
+def _in_ranges(X: Cells, y: np.ndarray, groups: Any) -> Table:
     """Give the descriptors a regression's target as classes: ranges of equal count."""
     ranks = pd.Series(y.astype(float)).rank(method="first").to_numpy() - 1
     n_ranges = min(_TARGET_RANGES, len(y))
-    table = Table.unlabelled(_describable(X))
-    return table.with_labels((ranks * n_ranges // len(y)).astype(np.int32), np.arange(n_ranges))
+    table = Table.unlabelled(X)
+    return table.with_labels(
+        (ranks * n_ranges // len(y)).astype(np.int32), np.arange(n_ranges), encode_groups(groups, len(y))
+    )
 
 
 def _gather(feature_groups: Any, schema: Schema) -> tuple[tuple[Hashable, ...], list[list[int]]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import isnan
 
 from featuregym._base.monitor import Monitor
 from featuregym.envs.cache import BoundedCache
@@ -54,6 +55,8 @@ class Record:
             self.n_evaluations += 1
             if self.budget is not None:
                 self.budget.monitor.advance(1 / self.budget.total)
+            if isnan(entry.score):  # The task could not score it.
+                return self._scores.store(features, self._trivial_score)
             if len(features) <= self._max_features and self._start.issubset(features):
                 self.front.offer(entry)
             score = self._scores.store(features, entry.score)

@@ -48,7 +48,8 @@ class MetricScorer:
         self.encoder = Encoder.fit(table)
         self.sample = search_sample(table, rng)
         self.centre, self.kmeans = lay_out(self.sample, self.encoder, objective, n_threads)
-        self.objective, self.n_init, self._seeds = objective, n_init, np.array([draw_seed(rng)])
+        self.objective, self.n_init, self.seed = objective, n_init, draw_seed(rng)
+        self._seeds = np.array([self.seed])
 
     def cluster(
         self, features: Sequence[int] | np.ndarray, scales: np.ndarray, seeds: np.ndarray, n_init: int

@@ -1,16 +1,12 @@
 """Cross-validate any methods on any tables, with the runner."""
 
-import re
 import warnings
 from collections.abc import Mapping
-from inspect import getclosurevars
 from time import perf_counter
-from types import FunctionType
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from joblib import hash as fingerprint
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
@@ -21,9 +17,11 @@ from featuregym._base.files import FilePath
 from featuregym.data.folds import stratified_splits
 from featuregym.data.labels import encode_labels
 from featuregym.data.sampling import take_rows
+from featuregym.experiments.fingerprints import as_text, code_digest, table_digest
 from featuregym.experiments.runner import Grid, Results, Run, run_grid
 
 MEASURES = ("score", "n_features", "select_seconds", "train_seconds")
+_SHAPING_CONFIG = "transform_output", "enable_metadata_routing", "assume_finite"
 
 
 def run_experiment(
@@ -77,25 +75,34 @@ def run_experiment(
     """
     seeds, folds = range(check_count("n_seeds", n_seeds)), range(check_count("n_folds", n_folds, 2))
     tables, methods = {str(name): tables[name] for name in tables}, {str(name): methods[name] for name in methods}
+    config = get_config()
     settings = {
         "version": __version__,
-        "tables": {name: [_digest(part) for part in table] for name, table in tables.items()},
+        "tables": {name: [table_digest(part) for part in table] for name, table in tables.items()},
         "methods": {
-            name: {key: _spelt_out(value) for key, value in ({"": type(each)} | each.get_params()).items()}
+            name: {key: as_text(value) for key, value in ({"": type(each)} | each.get_params()).items()}
             for name, each in methods.items()
         },
         "seeds": n_seeds,
         "folds": n_folds,
-        "scoring": _spelt_out(scoring),
+        "scoring": as_text(scoring),
+        "code of the methods or the scoring": code_digest((methods, scoring)),
+        "scikit-learn's configuration": {name: config[name] for name in _SHAPING_CONFIG},
     }
     runs = [
         Run(table, method, seed, fold) for seed in seeds for table in tables for method in methods for fold in folds
     ]
 
     def job(run: Run) -> tuple:
-        return score_fold, (methods[run.method], *tables[run.dataset], run, n_folds, True, scoring)
+        return _configured, (config, methods[run.method], *tables[run.dataset], run, n_folds, True, scoring)
 
     return run_grid(Grid(settings, runs, MEASURES, job), out, n_jobs, scheduler, verbose)
+
+
+def _configured(config: dict[str, Any], *arguments: Any) -> dict[str, float]:
+    """Another process does not know of the caller's `sklearn.set_config`."""
+    with config_context(**config):
+        return score_fold(*arguments)
 
 
 def split(X: Any, y: Any, run: Run, n_folds: int, shuffle: bool) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
@@ -135,25 +142,3 @@ def score_fold(method: Any, X: Any, y: Any, run: Run, n_folds: int, shuffle: boo
 
 def _is_fitted_selector(step: Any) -> bool:
     return hasattr(step, "get_support") and hasattr(step, "n_features_in_")
-
-
-def _digest(values: Any) -> str:
-    frame = pd.DataFrame(values)
-    return fingerprint((list(map(str, frame.columns)), pd.util.hash_pandas_object(frame, index=False).to_numpy()))
-
-
-def _spelt_out(value: Any) -> str:
-    """Return a value's text without the memory addresses that differ from one process to the next."""
-    if isinstance(value, FunctionType):  # Its text would be only its name, and every lambda has the same.
-        code, seen = value.__code__, getclosurevars(value)
-        value = (
-            value.__qualname__,
-            code.co_code,
-            code.co_consts,
-            code.co_names,
-            value.__defaults__,
-            seen.nonlocals,
-            sorted(seen.globals.items(), key=lambda item: item[0]),
-        )
-    with np.printoptions(threshold=10**6):
-        return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))

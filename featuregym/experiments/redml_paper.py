@@ -76,7 +76,7 @@ def _feature_scoring(X: pd.DataFrame, y: pd.Series, seed: int) -> Fitted:
     return _edml(ranked.iloc[:, : best + 1], y, seed, n_generations=0)
 
 
-_as_published = partial(_redml, agent="tabular", policy="renew", reference="edml")
+_as_published = partial(_redml, tolerance=0.01, agent="tabular", policy="renew", reference="edml")
 METHODS: dict[str, Callable[..., Fitted]] = {
     "edml": _edml,
     "r-edml": _as_published,

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import ThreadpoolController
 
-from featuregym._base.errors import InputError
+from featuregym._base.errors import InputError, warn
 from featuregym._base.files import FilePath, writing
 from featuregym._base.monitor import monitoring
 from featuregym._base.text import listing
@@ -64,9 +65,13 @@ def run_grid(
     """Carry out the runs that `out` does not hold yet. A failed run is tried again on the next call."""
     folder, columns = Path(out), [*Run._fields, *grid.measures, "seconds"]
     with _workers(scheduler):
-        _claim(folder, grid.settings, columns)
+        release = _claim(folder, grid.settings, columns)
         done = _read_runs(folder / RESULTS)
         pending, failures = [run for run in grid.runs if run not in done], []
+        if release and pending:
+            raise InputError(f"{folder} was begun by featuregym {release}, whose scores may differ. Use a new folder.")
+        if release:
+            warn(f"These are the scores that featuregym {release} stored in {folder}. To run again, use a new folder.")
         # Dask would keep a large argument on one worker, and lose it with that worker. It leaves a tuple alone.
         calls = (delayed(_attempt)((run, *grid.job(run))) for run in pending)
         # A longer queue hides Dask's latency. Locally it makes loky's manager thread crash on Ctrl-C.
@@ -126,11 +131,14 @@ def _attempt(task: tuple) -> tuple[Run, dict[str, float], str]:
         return run, {}, f"{type(error).__name__}: {error}"
 
 
-def _claim(folder: Path, settings: Mapping[str, Any], columns: list[str]) -> None:
-    """Start a new folder, or check that an old one belongs to this experiment."""
+def _claim(folder: Path, settings: Mapping[str, Any], columns: list[str]) -> str | None:
+    """Start a new folder, or check that an old one belongs to this experiment. Return its release, if not ours."""
     wanted = json.loads(json.dumps({**settings, "columns": columns}))
+    release = None
     if (folder / SETTINGS).exists():
         found = json.loads((folder / SETTINGS).read_text("utf-8"))
+        if found.get("version") != wanted.get("version"):
+            release, found = found.get("version"), _as_today(found, wanted)
         if changed := sorted(name for name in {*found, *wanted} if found.get(name) != wanted.get(name)):
             raise InputError(f"{folder} was made with other settings ({listing(changed)}). Choose another folder.")
     elif folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
@@ -141,6 +149,24 @@ def _claim(folder: Path, settings: Mapping[str, Any], columns: list[str]) -> Non
     if not (folder / RESULTS).exists():
         with writing(folder / RESULTS, overwrite=False) as draft:
             draft.write_text(",".join(columns) + "\n", "utf-8")
+    return release
+
+
+def _as_today(found: Any, wanted: Any, key: str = "") -> Any:
+    """Return another release's settings, without the differences that the upgrade alone explains."""
+    if isinstance(found, dict) and isinstance(wanted, dict):
+        # A setting that the folder lacks is younger than it. Its other tables or methods would be lost in rewriting it.
+        others = found if key in ("tables", "methods") else {}
+        return others | {
+            name: _as_today(found[name], each, name) if name in found else each for name, each in wanted.items()
+        }
+    if not (isinstance(found, str) and isinstance(wanted, str)):
+        return found
+    if "<lambda>" in found:
+        return None  # Its code cannot be compared.
+    then, now = (re.sub(r"featuregym[\w.]*\.", "", each) for each in (found, wanted))
+    is_old_default = key.endswith("tolerance") and (found, wanted) == ("0.01", "None")
+    return wanted if then == now or is_old_default or key.startswith(("version", "code")) else found
 
 
 def _read_runs(path: Path) -> dict[Run, list[Any]]:

@@ -39,7 +39,8 @@ def plot_front(model: Any, ax: Axes | None = None) -> Axes:
         raise InputError("There is no front to plot, because no agent searched.")
     ax.plot(front.n_features, front.score, "o-", label="best set of that size")
     if not isinstance(model, pd.DataFrame):
-        chosen = front[front.features.map(len) == model.get_support().sum()]
+        kept = {model.schema_.names[j] for j in model.get_support(indices=True)}
+        chosen = front[[set(features) == kept for features in front.features]]
         ax.plot(chosen.n_features, chosen.score, "*", color=ACCENT, markersize=17, label="chosen")
     if front.n_features.max() > 3 * len(front) + 5:  # EDML's last row has every feature.
         ax.set_xscale("log")

@@ -36,7 +36,7 @@ def render_report(study: MetricStudy | RuleStudy, notes: list[str], command: str
     """Return the page for a study. `notes` say what was read, and `command` repeats the study."""
     X, y = study.problem.X, study.problem.y
     rows = stratified_sample(y.factorize()[0], _ROWS_FOR_STAND_INS, np.random.default_rng(0))
-    folds = study.held_out.features if study.held_out else []
+    folds = study.features_by_fold
     times_chosen = Counter(dict.fromkeys(study.features, 0))
     times_chosen.update(feature for features in folds for feature in features)
     environment = Environment(

@@ -1,17 +1,21 @@
 """The estimator that chooses features for any other estimator."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from featuregym._base.checks import check_amount
+from featuregym._base.checks import check_amount, check_count
 from featuregym._base.docstrings import shares_docs
 from featuregym._base.monitor import Monitor, monitoring
 from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent, solve
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.envs.feature_selection import FeatureSelectionEnv
-from featuregym.envs.front import smallest_within
+from featuregym.envs.front import Entry, Features, smallest_within
+from featuregym.scoring.noise import NoiseTest
 from featuregym.selection.columns import ColumnSelector
+from featuregym.selection.sizing import DEFAULT_TOLERANCE, choose_without_noise, with_entry
 
 MOST_EVALUATIONS_PER_FEATURE = 40
 
@@ -28,14 +32,17 @@ class AgentSelector(ColumnSelector):
     cv : int, splitter or iterable of splits, default 5
         As in scikit-learn, but split once. With `groups`, a number of folds keeps each group whole.
     scoring : str or callable, optional
-        As in scikit-learn.
+        As in scikit-learn. With no `tolerance`, plain accuracy gives way to ROC AUC (or else balanced accuracy) where
+        one class has 80% of the rows.
     feature_groups : dict or list, optional
         Columns that are one choice: ``{"name": [columns]}``, a list of such lists, or a group's name for
         every column. Other columns are choices of their own.
     max_features : int, optional
         A hard cap; 10 by default. A group counts as one feature.
-    tolerance : float, default 0.01
-        Keep the smallest set whose score is within this of the best.
+    tolerance : float, optional
+        Keep the smallest set whose score is within this of the best, in the score's units. By default each feature
+        must add 1% of the best set's lead on a constant guess, and a fifth of the score's standard error; and columns
+        that tell no more than shuffled ones would are dropped. If none is left, the best stays, with a warning.
     max_evaluations : int, optional
         Sets to cross-validate. By default half as many as forward selection would, and at most 40
         for each of `max_features`.
@@ -75,7 +82,7 @@ class AgentSelector(ColumnSelector):
         cv: Any = 5,
         scoring: Any = None,
         feature_groups: Any = None,
-        tolerance: float = 0.01,
+        tolerance: float | None = None,
         agent: Any = DEFAULT_AGENT,
         max_evaluations: int | None = None,
         keep: Any = None,
@@ -101,22 +108,65 @@ class AgentSelector(ColumnSelector):
     def fit(self, X: Any, y: Any, groups: Any = None, *, monitor: Monitor | None = None) -> Self:
         """Search the table `X` for the label `y`.
 
-        `groups` goes to the splitter. A `Monitor` as `monitor` can follow the search and stop it.
+        `groups` goes to the splitter. After an error or Ctrl-C, the attributes hold the best found so far.
+        A `Monitor` as `monitor` can follow the search and stop it.
         """
         agent, rng = own_agent(self.agent), make_rng(self.random_state)
-        tolerance = check_amount("tolerance", self.tolerance)
+        tolerance = None if self.tolerance is None else check_amount("tolerance", self.tolerance)
         shared = "estimator", "cv", "scoring", "feature_groups", "max_features", "keep", "n_jobs"
+        settings = {name: getattr(self, name) for name in shared}
+        if tolerance is None and self.scoring is None:
+            settings["scoring"] = "auto"
         with monitoring("Choosing features", self.verbose, self.max_time, monitor) as monitor:
-            settings = {name: getattr(self, name) for name in shared}
             env = FeatureSelectionEnv(X=X, y=y, groups=groups, random_state=rng, **settings)
-            run_agent(env, agent, self.max_evaluations, rng, monitor, _default_budget(env))
-        self._remember_columns(X, env.sample.schema)
+            self._remember_columns(X, env.sample.schema)
+            given = None if self.max_evaluations is None else check_count("max_evaluations", self.max_evaluations)
+            spare = min(env.max_features, (given or 0) // 5) if tolerance is None else 0
+            pick = (
+                partial(_worth_their_size, env) if tolerance is None else partial(smallest_within, tolerance=tolerance)
+            )
+            try:
+                run_agent(env, agent, given and given - spare, rng, monitor, _default_budget(env))
+            except BaseException:
+                if front := env.front.best():
+                    self._keep(X, env, front[pick(front)])
+                raise
         front = env.found()
-        chosen = front[smallest_within(front, tolerance)]
-        self.support_ = np.isin(np.arange(self.n_features_in_), env.columns(chosen.features))
-        self._remember_rows(X, env.sample, env.columns(chosen.features))
-        self.score_, self.front_, self.n_evaluations_ = chosen.score, env.front_frame(), env.n_evaluations
+        self._keep(X, env, _choose(env, given, rng) if tolerance is None else front[pick(front)])
         return self
+
+    def _keep(self, X: Any, env: FeatureSelectionEnv, chosen: Entry) -> None:
+        self.support_ = np.isin(np.arange(self.n_features_in_), env.columns(chosen.features))
+        self._remember_rows(X, env.table, env.columns(chosen.features))
+        self.score_, self.n_evaluations_ = chosen.score, env.n_evaluations
+        self.front_ = env.front_frame(with_entry(env.front.best(), chosen))
+
+
+def _worth_their_size(env: FeatureSelectionEnv, entries: Sequence[Entry]) -> int:
+    """Return the place of the best entry, once each feature has paid a price in the score's own scale and noise."""
+    lead = max(entry.score for entry in entries) - env.trivial_score
+    price = max(DEFAULT_TOLERANCE * lead, env.standard_error() / 5)
+    return int(np.argmax([entry.score - price * len(entry.features) for entry in entries]))
+
+
+def _choose(env: FeatureSelectionEnv, max_evaluations: int | None, rng: np.random.Generator) -> Entry:
+    noise = NoiseTest(env.table, rng, env.target)
+    # The best of many sets is this much too good by luck alone.
+    luck = (1 + np.sqrt(2 * np.log(env.n_evaluations + 1))) * env.standard_error()
+
+    def real(features: Features) -> Features:
+        passed = set(noise.real(env.columns(features), env.columns(env.start)))
+        return tuple(j for j in features if not passed.isdisjoint(env.columns((j,))))
+
+    def shrink(entry: Entry, rest: Features) -> Entry | None:
+        if rest and not env.is_cached(rest) and env.n_evaluations >= (max_evaluations or np.inf):
+            return None
+        score = env.evaluate(rest)
+        if entry.score - max(score, env.trivial_score) > luck:
+            return entry  # The estimator finds something there that the test cannot see, such as the words of a text.
+        return Entry(rest, np.ones(len(rest)), score) if score != env.trivial_score else None
+
+    return choose_without_noise(env.found(), partial(_worth_their_size, env), real, shrink)
 
 
 def _default_budget(env: FeatureSelectionEnv) -> int:

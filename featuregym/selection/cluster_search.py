@@ -19,10 +19,14 @@ from featuregym.kernels.threads import count_threads
 from featuregym.lcs.clusters.clustering import Clusterer, FeatureClusters
 from featuregym.lcs.clusters.dissimilarity import DISSIMILARITIES
 from featuregym.lcs.clusters.representatives import REPRESENTATIVES, Evidence
+from featuregym.scoring.noise import NoiseTest
+from featuregym.selection.sizing import warn_of_nothing, with_entry
 
 EVALUATIONS_PER_PICK = 10
 MOST_EVALUATIONS = 100
 NEED_LABELS = ("agent", "relevance")
+_REFILL_TRIES = 5
+_NEARLY_PERFECT = 0.99
 _RANKING_ROWS = 20_000
 
 
@@ -31,6 +35,7 @@ class ClusterSettings:
     """The parameters of `FeatureClusterSelector` that shape its search."""
 
     n_features: int | None
+    max_features: int | None
     method: str | None
     dissimilarity: str
     representative: str
@@ -44,9 +49,12 @@ class ClusterSettings:
     def __post_init__(self) -> None:
         look_up("representative", self.representative, dict.fromkeys(["auto", "agent", *REPRESENTATIVES]))
         look_up("dissimilarity", self.dissimilarity, dict.fromkeys(["auto", *DISSIMILARITIES]))
-        for name in "n_features", "n_clusters", "max_evaluations":
+        for name in "n_features", "max_features", "n_clusters", "max_evaluations":
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
+
+        if self.n_features and self.max_features and self.n_features > self.max_features:
+            raise InputError(f"n_features ({self.n_features}) is more than max_features ({self.max_features}).")
 
     def representative_for(self, has_labels: bool) -> str:
         """Resolve "auto"."""
@@ -90,7 +98,16 @@ def choose_features(
         groups = sorted((each for each in clusters.members() if not np.isin(each, keep).any()), key=len, reverse=True)
         leaders = [int(members[merits[members].argmax()]) for members in groups]
     picks = list(dict.fromkeys([*keep, *leaders]))
-    return Choice(tuple(sorted(picks if settings.method == "hdbscan" else picks[:n_picks])), clusters, [], 0)
+    picks = (
+        picks[: settings.max_features]
+        if settings.method == "hdbscan"
+        else picks[: min(n_picks, settings.max_features or n_picks)]
+    )
+    if representative in NEED_LABELS and settings.n_features is None:
+        if not (real := NoiseTest(table, rng).real(picks, keep)):
+            warn_of_nothing()
+        picks = list(real) or [max(picks, key=merits.__getitem__)]
+    return Choice(tuple(sorted(picks)), clusters, [], 0)
 
 
 def _count_picks(
@@ -99,9 +116,11 @@ def _count_picks(
     """Return how many features to keep, and how many clusters to make if that is settled."""
     n_picks, n_clusters = settings.n_features, settings.n_clusters
     if n_picks is None:
-        automatic = max(len(keep), min(ceil(sqrt(table.n_features)) + 2, int(table.usable.sum())))
+        automatic = max(
+            len(keep), min(settings.max_features or ceil(sqrt(table.n_features)) + 2, int(table.usable.sum()))
+        )
         n_picks = min(automatic, n_clusters or automatic) if representative == "agent" else n_clusters or automatic
-    check_keep(keep, n_picks)
+    check_keep(keep, min(n_picks, settings.max_features or n_picks))
     if settings.method is None and n_picks > table.n_features:
         raise InputError(f"Cannot keep {n_picks} features: the limit is the table's {table.n_features} feature(s).")
     if n_clusters is not None and n_picks > n_clusters:
@@ -131,9 +150,9 @@ def _ask_agent(
     agent = own_agent(settings.agent)
     # The best of some tens of noisy scores is about two standard errors too high by luck alone. So the set that
     # the leading descriptor picks by itself is scored first, and stands unless the agent beats it by more.
-    leading, features = DESCRIPTORS.index(env.guide[0]), env.start
-    while not (view := env.view(features)).is_dead_end:
-        features = tuple(sorted((*features, int(np.argmax(view.descriptors[:, leading] + 2 * view.allowed)))))
+    features = env.start
+    while ranked := _by_promise(env, features):
+        features = tuple(sorted((*features, ranked[0])))
     bar = env.evaluate(features)
     if settings.max_evaluations != 1:
         default = max(n_picks, min(EVALUATIONS_PER_PICK * n_picks, MOST_EVALUATIONS))
@@ -141,4 +160,33 @@ def _ask_agent(
     front = env.front.best()
     if front[-1].score > bar + 2 * env.standard_error(bar):
         features = front[-1].features
-    return Choice(features, clusters, front, env.n_evaluations)
+    if settings.n_features is None:
+        features = _without_noise(features, env, NoiseTest(table, rng))
+    chosen = Entry(features, np.ones(len(features)), env.evaluate(features))
+    return Choice(features, clusters, with_entry(env.front.best(), chosen), env.n_evaluations)
+
+
+def _by_promise(env: ClusterChoiceEnv, features: Features) -> list[int]:
+    """Return the features that may join a set, by the leading descriptor."""
+    view = env.view(features)
+    merits = view.descriptors[:, DESCRIPTORS.index(env.guide[0])] + 2 * view.allowed
+    return np.argsort(-merits, kind="stable")[: np.count_nonzero(view.allowed)].tolist()
+
+
+def _without_noise(features: Features, env: ClusterChoiceEnv, noise: NoiseTest) -> Features:
+    """Drop the members that are noise, offer their places to others, and stop where nothing is left to gain."""
+    front = env.front.best()
+    for entry in front:
+        is_enough = env.progress(entry.score) >= _NEARLY_PERFECT and entry.score >= env.evaluate(features)
+        if is_enough and noise.real(entry.features, env.start) == entry.features:
+            return entry.features
+    # The agent may have found columns that tell only together, which the descriptors cannot start on.
+    features = noise.real(features, env.start) or max((noise.real(entry.features) for entry in front), key=len)
+    while True:
+        larger = (tuple(sorted((*features, j))) for j in _by_promise(env, features)[:_REFILL_TRIES])
+        if not (found := next((each for each in larger if noise.real(each, features) == each), None)):
+            break
+        features = found
+    if not features:
+        warn_of_nothing()
+    return features or tuple(_by_promise(env, ())[:1])

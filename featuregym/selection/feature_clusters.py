@@ -25,7 +25,10 @@ class FeatureClusterSelector(ColumnSelector):
     Parameters
     ----------
     n_features : int, optional
-        How many to keep; by default ⌈√columns⌉ + 2, if the table has as many.
+        Exactly how many to keep. By default `max_features`, less those that tell no more about the label than
+        shuffled columns would. If none is left, the best stays, with a warning.
+    max_features : int, optional
+        A cap; by default ⌈√columns⌉ + 2.
     method : {"hierarchical", "kmedoids", "kmeans", "hdbscan", "spectral", None}
         None ranks all the features with no clustering. "hdbscan" picks its own number of clusters,
         and each outlier is a cluster.
@@ -41,7 +44,8 @@ class FeatureClusterSelector(ColumnSelector):
     min_cluster_size : int, default 2
         For "hdbscan".
     max_evaluations : int, optional
-        Sets that the agent may score; by default 10 for each feature kept, up to 100.
+        Sets that the agent may score; by default 10 for each feature kept, up to 100. The kept set is
+        scored besides, if it has lost columns of noise.
     keep : list, optional
         Features that must stay, by name or position.
     max_time : float, optional
@@ -61,8 +65,8 @@ class FeatureClusterSelector(ColumnSelector):
     clusters_ : pandas.DataFrame
         A row for each cluster: its `chosen` features, and the `others`, nearest to the chosen first.
     front_ : pandas.DataFrame
-        The agent's best set of each size, scored on inner folds that the search saw. Its last row is kept
-        only if it beats the descriptors' own pick by more than luck would.
+        The agent's best set of each size, scored on inner folds that the search saw. The row of the kept size
+        holds the kept set: the agent's replaces the descriptors' own pick only if it wins by more than luck would.
     n_evaluations_ : int
         The sets that were scored.
 
@@ -78,6 +82,7 @@ class FeatureClusterSelector(ColumnSelector):
         self,
         n_features: int | None = None,
         *,
+        max_features: int | None = None,
         method: str | None = "hierarchical",
         dissimilarity: str = "auto",
         representative: str = "auto",
@@ -92,6 +97,7 @@ class FeatureClusterSelector(ColumnSelector):
         verbose: bool = False,
     ) -> None:
         self.n_features = n_features
+        self.max_features = max_features
         self.method = method
         self.dissimilarity = dissimilarity
         self.representative = representative
@@ -110,15 +116,16 @@ class FeatureClusterSelector(ColumnSelector):
         tags.target_tags.required = self.representative in NEED_LABELS
         return tags
 
-    def fit(self, X: Any, y: Any = None, *, monitor: Monitor | None = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, *, monitor: Monitor | None = None) -> Self:
         """Cluster the columns of `X` and choose, by the classes `y` if given.
 
+        Rows with the same value in `groups` share an inner fold; by default, exact copies do.
         A `Monitor` as `monitor` can follow the search and stop it.
         """
         settings = self._settings(ClusterSettings)
         representative = settings.representative_for(y is not None)
         with monitoring("Choosing features", self.verbose, self.max_time, monitor) as monitor:
-            table = self._training_table(X, y, needs_labels=representative in NEED_LABELS)
+            table = self._training_table(X, y, groups, needs_labels=representative in NEED_LABELS)
             choice = choose_features(table, settings, representative, make_rng(self.random_state), monitor)
         self.support_ = np.isin(np.arange(table.n_features), choice.features)
         self._remember_rows(X, table, choice.features)

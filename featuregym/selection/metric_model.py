@@ -64,11 +64,11 @@ class MetricModel:
         )
 
     def usual_classes(self, table: Table) -> np.ndarray:
-        """Return the commonest class among each cluster's rows, going by a sample of a long table."""
-        sample = table.sample(_ROWS_FOR_CLASSES, np.random.default_rng(0), least=1)
+        """Name each cluster with the classes balanced, so that a rare one is named too. A long table is sampled."""
+        sample = table.sample(_ROWS_FOR_CLASSES, np.random.default_rng(0), least=_ROWS_FOR_CLASSES // 100)
         counts = np.zeros((len(self.centroids), table.n_classes), np.int64)
         np.add.at(counts, (self.predict(sample.values, all_columns=True), sample.labels), 1)
-        return table.classes[counts.argmax(axis=1)]
+        return table.classes[(counts / np.maximum(counts.sum(axis=0), 1)).argmax(axis=1)]
 
 
 class Outcome(NamedTuple):

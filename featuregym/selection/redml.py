@@ -7,9 +7,11 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from featuregym._base.docstrings import shares_docs
+from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor, monitoring
 from featuregym.agents.solving import DEFAULT_AGENT, solve
 from featuregym.data.estimator import TableEstimator
+from featuregym.data.labels import as_vector
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.data.table import Table
 from featuregym.envs.front import front_frame
@@ -27,10 +29,14 @@ class _MetricSelector(TransformerMixin, TableEstimator):
     random_state: Seed
     verbose: bool
 
-    def fit(self, X: Any, y: Any, *, monitor: Monitor | None = None) -> Self:
-        """Search the table `X` for the classes `y`. A `Monitor` as `monitor` can follow the search and stop it."""
+    def fit(self, X: Any, y: Any, groups: Any = None, *, monitor: Monitor | None = None) -> Self:
+        """Search the table `X` for the classes `y`.
+
+        Rows with the same value in `groups` are one piece of evidence against noise; by default, exact copies are.
+        A `Monitor` as `monitor` can follow the search and stop it.
+        """
         with monitoring(type(self).__name__, self.verbose, self.max_time, monitor) as monitor:
-            table = self._training_table(X, y)
+            table = self._training_table(X, y, groups)
             outcome = self._search(table, make_rng(self.random_state), monitor)
         self.model_ = outcome.model
         self._remember_rows(X, table, outcome.model.features)
@@ -53,6 +59,11 @@ class _MetricSelector(TransformerMixin, TableEstimator):
 
     def score(self, X: Any, y: Any) -> float:
         """Return the objective of the clusters of `X` against the classes `y`."""
+        if len(set(as_vector(y).tolist())) == 1:
+            raise InputError(
+                "These rows are all of one class, so no clustering of them can be scored. scikit-learn neither "
+                "shuffles nor stratifies for a clusterer: pass cv=StratifiedKFold(5, shuffle=True)."
+            )
         return agreement(y, self.predict(X), self.objective)
 
     def get_support(self, indices: bool = False) -> np.ndarray:
@@ -94,8 +105,9 @@ class REDML(_MetricSelector):
     ----------
     max_features : int, optional
         A hard cap; 10 by default. A text column counts as one feature.
-    tolerance : float, default 0.01
-        Keep the smallest set whose score is within this of the reference.
+    tolerance : float, optional
+        Keep the smallest set whose score is within this of the reference. By default that is 0.01, and columns
+        that tell no more than shuffled ones would are dropped first. If none is left, the best stays, with a warning.
     objective : {"ari", "f_measure", "nmi"}
         The paper's pairwise F-measure rewards one big cluster; "ari" is the same corrected for chance.
     matrix : {"diagonal", "full"}
@@ -131,7 +143,7 @@ class REDML(_MetricSelector):
     score_ : float
         The score of the chosen set, on the training rows.
     cluster_classes_ : ndarray
-        The commonest training class in each cluster.
+        For each cluster, the class that has the largest share of its own rows there.
     history_ : pandas.DataFrame
         For each generation: the suggested `features`, the search's own `score` for them, and the
         `weights` that the fittest matrix gives to every input column.
@@ -157,7 +169,7 @@ class REDML(_MetricSelector):
         self,
         max_features: int | None = None,
         *,
-        tolerance: float = REDMLSettings.tolerance,
+        tolerance: float | None = REDMLSettings.tolerance,
         objective: str = REDMLSettings.objective,
         matrix: str = REDMLSettings.matrix,
         agent: Any = DEFAULT_AGENT,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,13 @@ from featuregym._base.monitor import Monitor
 from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent
 from featuregym.data.table import Table
 from featuregym.envs.element_insertion import ElementInsertionEnv
-from featuregym.envs.front import smallest_within
+from featuregym.envs.front import Entry, Features, smallest_within
 from featuregym.evolution.metrics import CountingScorer, first_generation
+from featuregym.scoring.noise import NoiseTest
 from featuregym.selection.edml_search import EDMLSettings, run_edml
 from featuregym.selection.finalists import fill_in, fit_model, most_reliable, on_every_row, tune, without_each
 from featuregym.selection.metric_model import Generation, MetricModel, Outcome
+from featuregym.selection.sizing import DEFAULT_TOLERANCE, choose_without_noise
 
 # Given the share of generations done: does the agent's choice mask the matrices that jDE scores?
 # `after` takes EDML to have converged half way, and `merged` runs the other three.
@@ -41,7 +44,7 @@ class REDMLSettings(EDMLSettings):
 
     population_size: int = 8
     n_generations: int = 6
-    tolerance: float = 0.01
+    tolerance: float | None = None
     agent: Any = DEFAULT_AGENT
     agent_evaluations: int | None = None
     scenario: str = "feedback"
@@ -51,7 +54,7 @@ class REDMLSettings(EDMLSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_count("n_generations", self.n_generations)
-        check_amount("tolerance", self.tolerance)
+        check_amount("tolerance", self.tolerance or 0)
         look_up("scenario", self.scenario, SCENARIOS)
         look_up("policy", self.policy, POLICIES)
         look_up("reference", self.reference, REFERENCES)
@@ -76,6 +79,7 @@ class REDMLSearch:
             n_jobs=settings.n_jobs,
             random_state=rng,
         )
+        self.tolerance = DEFAULT_TOLERANCE if settings.tolerance is None else settings.tolerance
         self.history: list[Generation] = []
         self.reference: float | None = None
         self.scorer, self._edml_evaluations = CountingScorer(self.env.scorer), 0
@@ -99,14 +103,18 @@ class REDMLSearch:
 
         # 9. Output the matrix with the fewest elements whose score is close to the reference.
         front = self._finish(monitor.part(1 - _SEARCH_SHARE))
-        front = on_every_row(front, self._choose(front), self.table, self.scorer, monitor)
-        chosen = self._choose(front)
+        favourite = self._choose(front) if settings.tolerance is not None else self._drop_noise(front, monitor)
+        features = front[favourite].features
+        front = on_every_row(front, favourite, self.table, self.scorer, monitor)
+        chosen = (
+            self._choose(front) if settings.tolerance is not None else [each.features for each in front].index(features)
+        )
         return Outcome(front, chosen, pd.DataFrame(self.history, columns=Generation._fields), self.n_evaluations)
 
     def _evolve(self, scenario: str, n_generations: int, monitor: Monitor) -> None:
         """Steps 1 to 8 of the paper."""
         env, settings = self.env, self.settings
-        goal = None if self.reference is None else self.reference - settings.tolerance
+        goal = None if self.reference is None else self.reference - self.tolerance
         budget = max(EVALUATIONS_PER_FEATURE * env.max_features, LEAST_EVALUATIONS)
         every_feature = tuple(np.flatnonzero(self.table.usable).tolist())
         # 1. EDML creates a generation of distance matrices.
@@ -118,7 +126,7 @@ class REDMLSearch:
             run_agent(env, self.agent, settings.agent_evaluations, self.rng, monitor, budget)
             # 6. RL suggests the elements that perform best.
             front = env.found()
-            suggestion = front[smallest_within(front, settings.tolerance, self.reference)]
+            suggestion = front[smallest_within(front, self.tolerance, self.reference)]
             if monitor.expired:
                 return
             # 7. The suggestion is saved in the front, and in some scenarios it changes the generation.
@@ -152,7 +160,27 @@ class REDMLSearch:
         return front[::-1]
 
     def _choose(self, front: list[MetricModel]) -> int:
-        return smallest_within([model.entry for model in front], self.settings.tolerance, self.reference)
+        return smallest_within([model.entry for model in front], self.tolerance, self.reference)
+
+    def _drop_noise(self, front: list[MetricModel], monitor: Monitor) -> int:
+        """Put the chosen model in the place of its size, and return that place."""
+        scorer, models = self.scorer, {model.features: model for model in front}
+        rng = np.random.default_rng(scorer.seed)  # Its own, so that a set which passes is fitted as with a tolerance.
+
+        def shrink(entry: Entry, rest: Features) -> Entry | None:
+            if rest and rest not in models:
+                start = Entry(rest, entry.weights[np.isin(entry.features, rest)], entry.score)
+                models[rest] = fit_model(most_reliable(tune([start], scorer, rng, monitor), scorer, rng), scorer, rng)
+                if self.env.is_full:
+                    models[rest] = fill_in(models[rest], [], scorer, rng, monitor)
+            return models[rest].entry if rest else None
+
+        real = partial(NoiseTest(self.table, rng).real, trusted=self.env.start)
+        pick = partial(smallest_within, tolerance=self.tolerance, reference=self.reference)
+        chosen = choose_without_noise([each.entry for each in front], pick, real, shrink)
+        place = [len(each.features) for each in front].index(len(chosen.features))
+        front[place] = models[chosen.features]
+        return place
 
     def _measure_edml(self, monitor: Monitor) -> None:
         settings = self.settings

@@ -1,7 +1,6 @@
-"""Repeat a whole search inside folds, and score it on the rows that it did not see."""
+"""Repeat whole searches inside folds, and predict each row from those that are not with it."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,107 +8,76 @@ import pandas as pd
 
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
-from featuregym.data.folds import Split, dealt_splits
-from featuregym.data.sampling import stratified_sample
+from featuregym.data.folds import Split, shuffled_splits
 from featuregym.kernels.threads import thread_map
-from featuregym.scoring.objectives import Objective, count
+from featuregym.studies.problem import Fitted, Method, Problem
 
-SIGNIFICANCE = 0.05
-N_SHUFFLES = 999
-_MOST_ROWS_TESTED = 1000
+_SPARING = 0.8  # A search takes a moment to wrap up, so a fold plans for less than its share of the time.
 
 
-@dataclass(frozen=True)
-class Problem:
-    """A labelled table, what to select from it, and how to judge that. Rows with the same `groups` share a fold."""
-
-    X: pd.DataFrame
-    y: pd.Series
-    max_features: int | None = None
-    keep: list[str] | None = None
-    n_folds: int = 5
-    groups: np.ndarray | None = None
-    seed: int = 0
-    n_threads: int = 1
-
-    def __post_init__(self) -> None:
-        most, unit = (len(self.X), "rows") if self.groups is None else (len(np.unique(self.groups)), "groups")
-        if self.n_folds == 1 or not 0 <= self.n_folds <= most:
-            raise InputError(f"The folds must number 0, or from 2 to the table's {most} {unit}; got {self.n_folds}.")
-
-
-class Trial(NamedTuple):
-    """What came of one fold: each method's class or cluster numbers for the test rows, ours first."""
+class OutOfFold(NamedTuple):
+    """Each method's prediction for every row, and the features that it used in each fold."""
 
     predictions: dict[str, np.ndarray]
-    features: tuple[Hashable, ...]
+    features: dict[str, list[tuple[Hashable, ...]]]
 
 
-class HeldOut(NamedTuple):
-    """Each method's score on each fold, the features chosen there, and the chance of doing as well by luck."""
-
-    scores: pd.DataFrame
-    features: list[tuple[Hashable, ...]]
-    p_value: float
-    is_testable: bool  # Whether even perfect predictions could have beaten chance.
-
-    @property
-    def found_signal(self) -> bool:
-        return self.p_value < SIGNIFICANCE
+def make_folds(problem: Problem, notes: list[str]) -> list[Split]:
+    """Return the folds, and add a note if there are fewer than were asked for."""
+    if not problem.n_folds:
+        return []
+    labels, units, k = problem.table.labels, problem.units, problem.table.n_classes
+    sizes = np.sort(np.bincount(np.unique(units.astype(np.int64) * k + labels) % k, minlength=2))
+    what = "rows" if units.max() + 1 == len(units) else "groups of rows"
+    if sizes[-2] < 2:
+        notes.append(f"No rows could be held out: that takes two classes with two {what} each.")
+        return []
+    splits = shuffled_splits(labels, min(problem.n_folds, sizes[-2]), np.random.default_rng(problem.seed), units)
+    if len(splits) < problem.n_folds:
+        notes.append(f"There are {len(splits)} folds, not {problem.n_folds}, because the classes have too few {what}.")
+    return splits
 
 
 def hold_out(
-    problem: Problem,
-    labels: np.ndarray,
-    try_fold: Callable[[np.ndarray, np.ndarray, Monitor], Trial],
-    objective: Objective,
-    monitor: Monitor,
-) -> HeldOut | None:
-    """Call ``try_fold(train, test, monitor)`` on stratified folds. Return None if stopped, or if there are none."""
-    groups, rng = problem.groups, np.random.default_rng(problem.seed)
-    # A fold of one class gives a constant guess a perfect score, so there are no more folds than can each hold two.
-    units = labels if groups is None else labels[np.unique(groups, return_index=True)[1]]
-    n_folds = min(problem.n_folds, np.sort(np.bincount(units, minlength=2))[-2])
-    if n_folds < 2:
-        return None
-    splits = dealt_splits(labels, n_folds, rng, groups)
-    tests = [test for _, test in splits]
+    problem: Problem, methods: Mapping[str, Method], splits: list[Split], monitor: Monitor, notes: list[str]
+) -> OutOfFold | None:
+    """Fit each method on each fold. Return None if the job is stopped or runs out of time."""
+    table, total = problem.table, sum(method.cost for method in methods.values())
+    n_rounds = -(-len(splits) // problem.n_threads)
 
-    def run(split: Split) -> Trial | None:
-        train, test = split
-        try:
-            return None if monitor.expired else try_fold(train, test, monitor.part(1 / len(tests)))
-        except InputError:  # The whole table passed the checks, but this part of it is too small to learn from.
+    def run(fold: int) -> dict[str, tuple[np.ndarray, tuple, str]] | None:
+        (train, test), left = splits[fold], total
+        results: dict[str, tuple[np.ndarray, tuple, str]] = {}
+        if monitor.expired:
             return None
+        clock = monitor.within(_SPARING / (n_rounds - fold // problem.n_threads))
+        for name, method in methods.items():
+            if monitor.stop.is_set():
+                return None
+            try:
+                step = clock.within(method.cost / left).part(method.cost / total / len(splits))
+                fitted = method.fit(problem.rows(train), step)
+            except InputError as error:  # The whole table passed the checks, but this part has too little in it.
+                results[name] = np.full(len(test), np.bincount(table.labels).argmax()), (), str(error)
+            else:
+                results[name] = class_numbers(fitted, problem, test), fitted.features, ""
+            left -= method.cost
+        return results
 
-    trials = [
-        (test, trial) for test, trial in zip(tests, thread_map(run, splits, problem.n_threads), strict=True) if trial
-    ]
-    if monitor.expired or not trials:
+    folds = [fold for fold in thread_map(run, range(len(splits)), problem.n_threads) if fold]
+    if monitor.stop.is_set() or not splits:
         return None
-
-    def score(rows: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        sizes = np.bincount(labels[rows], minlength=labels.max() + 1)
-        step = max(1, 4_000_000 // len(sizes) ** 2)
-        batches = (predictions[i : i + step].astype(np.int32) for i in range(0, len(predictions), step))
-        return np.concatenate([objective(count(labels[rows], sizes, batch)) for batch in batches])
-
-    scores, shuffled = [], np.zeros((2, 1 + N_SHUFFLES))
-    for test, trial in trials:
-        predictions = np.array(list(trial.predictions.values()))
-        scores.append(score(test, predictions))
-        tested = _independent_rows(labels[test], None if groups is None else groups[test], rng)
-        orders = np.tile(tested, (1 + N_SHUFFLES, 1))
-        rng.permuted(orders[1:], axis=1, out=orders[1:])
-        shuffled += [score(test[tested], guesses[orders]) for guesses in (predictions[0], labels[test])]
-    p_value, p_if_perfect = np.mean(shuffled >= shuffled[:, :1] - 1e-12, axis=1).tolist()
-    frame = pd.DataFrame(scores, columns=list(trials[0][1].predictions))
-    return HeldOut(frame, [trial.features for _, trial in trials], p_value, p_if_perfect < SIGNIFICANCE)
+    if len(folds) < len(splits):
+        notes.append(f"There was time for {len(folds)} of the {len(splits)} folds, so there is no held-out score.")
+        return None
+    for number, fold in enumerate(folds, 1):
+        if problem_text := next((text for *_, text in fold.values() if text), None):
+            notes.append(f"Fold {number} had too little to learn from, and counts as a constant guess. {problem_text}")
+    order = np.concatenate([test for _, test in splits]).argsort()
+    predictions = {name: np.concatenate([fold[name][0] for fold in folds])[order] for name in methods}
+    return OutOfFold(predictions, {name: [fold[name][1] for fold in folds] for name in methods})
 
 
-def _independent_rows(labels: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
-    """Return rows for the shuffling test. Those of one group and class are one piece of evidence, not many."""
-    rows = np.arange(len(labels))
-    if groups is not None:
-        rows = np.unique(np.column_stack([groups, labels]), axis=0, return_index=True)[1]
-    return rows[stratified_sample(labels[rows], _MOST_ROWS_TESTED, rng, least=50)]
+def class_numbers(fitted: Fitted, problem: Problem, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Return a model's predictions as the table's class numbers."""
+    return pd.Index(problem.table.classes).get_indexer(pd.Index(fitted.predict(problem.X.iloc[rows])))

@@ -1,69 +1,76 @@
 """The study behind `featuregym select`."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 from featuregym._base.monitor import Monitor
-from featuregym.data.labels import encode_labels
 from featuregym.evolution.metrics import SEARCH_ROWS
-from featuregym.scoring.objectives import OBJECTIVES, f_measure, trivial_score
+from featuregym.scoring.objectives import f_measure
 from featuregym.selection.redml import EDML, REDML
-from featuregym.studies.held_out import Problem, Trial, hold_out
-from featuregym.studies.study import ALL_FEATURES, SELECTED, TRIVIAL, Comparison, Study
+from featuregym.studies.conducting import conduct
+from featuregym.studies.measures import ARI
+from featuregym.studies.problem import Fitted, Method, Problem, Rows
+from featuregym.studies.study import ALL_FEATURES, SELECTED, Comparison, Study
 
 # EDML clusters on every column, so as a baseline on a big table it gets fewer generations: rows × columns × classes.
 _EDML_WORK = 10_000_000
 
 
-@dataclass(frozen=True)
 class MetricStudy(Study):
-    """A study of R-EDML."""
+    """A study whose `model` is an `REDML`."""
 
-    model: REDML
+    def plain_f(self, comparison: Comparison) -> float:
+        """Return the paper's measure, on the rows seen."""
+        return f_measure(self.problem.table.labels, comparison.predictions)
+
+    def glossary(self) -> list[str]:
+        return [
+            ARI.meaning,
+            "Plain F is the same without the correction for chance.",
+            "All features is plain k-means. EDML (evolutionary distance metric learning) weights every column. "
+            "Trivial is one cluster.",
+        ]
 
     def summary(self) -> dict[str, Any]:
         front = self.model.front_
         return super().summary() | {
-            "f_measure": self.comparisons[SELECTED].f_measure,
+            "f_measure": self.plain_f(self.comparisons[SELECTED]),
             "weights": list(front.weights[front.n_features == len(self.features)].item()),
             "front": front.to_dict("records"),
         }
 
+    def _plain(self, name: str, comparison: Comparison) -> dict[str, Any]:
+        return super()._plain(name, comparison) | {"f_measure": self.plain_f(comparison)}
 
-def study_metric(problem: Problem, monitor: Monitor, agent: Any, matrix: str) -> MetricStudy:
-    """Search every row, then fit the baselines, then do it all again inside folds."""
-    X, y, seed = problem.X, problem.y, problem.seed
-    (labels, classes), share = encode_labels(y, len(X)), 1 / (problem.n_folds + 1.5)
 
-    def redml(n_jobs: int) -> REDML:
-        settings = {"matrix": matrix, "keep": problem.keep, "agent": agent}
-        return REDML(problem.max_features, **settings, n_jobs=n_jobs, random_state=seed)
+def study_metric(problem: Problem, monitor: Monitor, agent: Any = "linear", matrix: str = "diagonal") -> MetricStudy:
+    """Compare R-EDML with plain k-means and with EDML."""
 
-    def compare(model: REDML | EDML) -> Comparison:
-        return Comparison(int(model.get_support().sum()), model.score_, f_measure(labels, model.predict(X)))
+    def redml(rows: Rows, monitor: Monitor) -> Fitted:
+        model = REDML(problem.max_features, matrix=matrix, keep=rows.keep, agent=agent)
+        return _fit(model, problem.seed, rows, monitor)
 
-    def try_fold(train: np.ndarray, test: np.ndarray, monitor: Monitor) -> Trial:
-        seen, unseen = (X.iloc[train], labels[train]), X.iloc[test]
-        model = redml(1).fit(*seen, monitor=monitor)
-        plain = EDML(n_generations=0, random_state=seed).fit(*seen, monitor=monitor)
-        predictions = {SELECTED: model.predict(unseen), ALL_FEATURES: plain.predict(unseen)}
-        return Trial(predictions | {TRIVIAL: np.zeros(len(test))}, tuple(X.columns[model.get_support()]))
+    def edml(n_generations: int, rows: Rows, monitor: Monitor) -> Fitted:
+        return _fit(EDML(n_generations=n_generations), problem.seed, rows, monitor)
 
-    model = redml(problem.n_threads).fit(X, y, monitor=monitor.part(share))
-    comparisons = {SELECTED: compare(model)}
-    work = min(len(X), SEARCH_ROWS) * X.shape[1] * len(classes)
-    for method, n_generations in (ALL_FEATURES, 0), ("EDML", int(np.clip(_EDML_WORK // work, 1, EDML().n_generations))):
-        if not monitor.expired:
-            baseline = EDML(n_generations=n_generations, n_jobs=problem.n_threads, random_state=seed)
-            baseline.fit(X, y, monitor=monitor.part(share / 2))
-        if not monitor.expired:
-            comparisons[method] = compare(baseline)
-    trivial = (trivial_score(np.bincount(labels), objective) for objective in (model.objective, "f_measure"))
-    comparisons[TRIVIAL] = Comparison(0, *trivial)
+    work = min(len(problem.X), SEARCH_ROWS) * problem.X.shape[1] * problem.table.n_classes
+    n_generations = int(np.clip(_EDML_WORK // work, 1, EDML().n_generations))
+    baselines = {
+        ALL_FEATURES: Method(partial(edml, 0), 0.1),
+        "EDML": Method(partial(edml, n_generations), 0.5, is_held_out=False),
+    }
+    return MetricStudy(**conduct(problem, Method(redml, 1), baselines, ARI, monitor))
 
-    held_out = hold_out(problem, labels, try_fold, OBJECTIVES[model.objective], monitor.part(share * problem.n_folds))
-    return MetricStudy(
-        problem, tuple(X.columns[model.get_support()]), "ARI", comparisons, held_out, monitor.expired, model
-    )
+
+def _fit(model: Any, seed: int, rows: Rows, monitor: Monitor) -> Fitted:
+    """Each cluster takes the name of a different class, so that the clusters of several folds can be scored as one."""
+    model.set_params(n_jobs=rows.n_threads, random_state=seed).fit(rows.X, rows.y, rows.groups, monitor=monitor)
+    labels, classes = pd.factorize(np.asarray(rows.y))
+    k = len(classes)
+    shares = np.bincount(model.predict(rows.X) * k + labels, minlength=k * k).reshape(k, k) / np.bincount(labels)
+    names = classes[linear_sum_assignment(shares, maximize=True)[1]]
+    return Fitted(model, tuple(rows.X.columns[model.get_support()]), lambda X: names[model.predict(X)])

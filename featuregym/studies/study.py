@@ -4,82 +4,109 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from featuregym.studies.held_out import HeldOut, Problem
+import numpy as np
+
+from featuregym._base.text import listing
+from featuregym.studies.held_out import OutOfFold
+from featuregym.studies.measures import Measure
+from featuregym.studies.problem import Problem
+from featuregym.studies.verdict import Verdict
 
 SELECTED = "Selected features"
+WITHOUT_LEAKS = "Without suspected leaks"
 ALL_FEATURES = "All features"
 TRIVIAL = "Trivial"
 
 
 class Comparison(NamedTuple):
-    """One method's number of features and its scores on the rows that it saw."""
+    """One method: the columns that it uses, its predictions and score on the rows seen, and its score held out."""
 
-    n_features: int
+    features: tuple[Hashable, ...]
+    predictions: np.ndarray
     score: float
-    f_measure: float | None = None
+    held_out_score: float | None
 
 
 @dataclass(frozen=True)
 class Study:
-    """Chosen features, beside the baselines and the held-out scores. Each kind of study adds its fitted `model`."""
+    """A fitted `model`, beside the baselines and the held-out scores.
+
+    Attributes
+    ----------
+    verdict : Verdict or None
+        None if no rows were held out.
+    notes : list of str
+        What the user should know about how the study went.
+    """
 
     problem: Problem
-    features: tuple[Hashable, ...]
-    measure: str
+    model: Any
+    measure: Measure
     comparisons: dict[str, Comparison]
-    held_out: HeldOut | None
+    out_of_fold: OutOfFold | None
+    verdict: Verdict | None
+    leaks: list[Hashable]
+    notes: list[str]
     interrupted: bool
+    cut_short: bool
 
-    def held_out_score(self, method: str = SELECTED) -> float | None:
-        """Return a method's mean over the folds, if it has one."""
-        if self.held_out is None or method not in self.held_out.scores:
-            return None
-        return float(self.held_out.scores[method].mean())
+    @property
+    def features(self) -> tuple[Hashable, ...]:
+        return self.comparisons[SELECTED].features
 
-    def verdict(self) -> str:
+    @property
+    def features_by_fold(self) -> list[tuple[Hashable, ...]]:
+        return self.out_of_fold.features[SELECTED] if self.out_of_fold else []
+
+    def glossary(self) -> list[str]:
+        """Explain the terms in the table of comparisons."""
+        return [self.measure.meaning, "Trivial gives every row the same answer."]
+
+    def conclusion(self) -> str:
         """Say in plain words whether the selection can be trusted."""
-        if self.held_out is None:
-            why = (
-                "The search was stopped early"
-                if self.interrupted
-                else "No rows were held out" + " (there are too few)" * bool(self.problem.n_folds)
-            )
-            return f"{why}, so these scores are on rows that the search saw, and they flatter it."
-        score, p = f"{self.measure} {self.held_out_score():.3f}", f"p = {self.held_out.p_value:.3f}"
-        if not self.held_out.found_signal and not self.held_out.is_testable:
-            return f"On held-out rows the search scores {score}, but there are too few rows or groups to rule out luck."
-        if self.held_out.found_signal:
-            ours, trivial = self.held_out.scores[[SELECTED, TRIVIAL]].mean()
-            way = (ours - trivial) / (1 - trivial)
-            caveat = " The classes are told apart only in part." * bool(way < 0.5)
-            return (
-                f"On held-out rows the search scores {score}, which beats shuffled labels ({p}) and is {way:.0%} of "
-                f"the way from knowing nothing to perfect.{caveat}"
-            )
-        return (
-            f"Found nothing: on held-out rows the search scores {score}, no better than chance ({p}). "
-            "Do not rely on these features."
+        cut = " The search was cut short by --max-time." * self.cut_short
+        if self.verdict is not None:
+            return self.verdict.in_words(self.measure.name) + cut
+        why = "The search was stopped early" if self.interrupted else "No rows were held out"
+        return f"{why}, so these scores are on rows that the search saw, and they flatter it.{cut}"
+
+    def leak_warning(self) -> str:
+        """Name the columns that give the label away."""
+        text = (
+            f"Possible leak: {listing(map(repr, self.leaks))} alone gives away {self.problem.y.name!r}. That may be "
+            "the answer, or the label in disguise. If it would not be known in time, pass --drop."
         )
+        if other := self.comparisons.get(WITHOUT_LEAKS):
+            score = "" if other.held_out_score is None else f" ({other.held_out_score:.3f} held out)"
+            text += f" Without it, the best answer is {listing(other.features, 10)}{score}."
+        return text
 
     def summary(self) -> dict[str, Any]:
         """Return the result as plain data."""
-        problem, held_out = self.problem, self.held_out
+        problem, verdict = self.problem, self.verdict
         return {
             "target": str(problem.y.name),
             "n_rows": len(problem.X),
             "n_features": problem.X.shape[1],
             "features": list(self.features),
-            "measure": self.measure,
+            "suspected_leaks": self.leaks,
+            "measure": self.measure.name,
             "score": self.comparisons[SELECTED].score,
             "trivial_score": self.comparisons[TRIVIAL].score,
-            "held_out_score": self.held_out_score(),
-            "found_signal": held_out and held_out.found_signal,
-            "p_value": held_out and held_out.p_value,
-            "features_by_fold": held_out and [list(features) for features in held_out.features],
-            "comparisons": {
-                method: comparison._asdict() | {"held_out_score": self.held_out_score(method)}
-                for method, comparison in self.comparisons.items()
-            },
+            "held_out_score": verdict and verdict.score,
+            "held_out_interval": verdict and list(verdict.interval),
+            "found_signal": verdict and verdict.found_signal,
+            "too_weak": verdict and verdict.is_too_weak,
+            "p_value": verdict and verdict.p_value,
+            "features_by_fold": verdict and list(map(list, self.features_by_fold)),
+            "verdict": self.conclusion(),
+            "comparisons": {name: self._plain(name, each) for name, each in self.comparisons.items()},
             "seed": problem.seed,
             "interrupted": self.interrupted,
+            "cut_short": self.cut_short,
         }
+
+    def _plain(self, name: str, comparison: Comparison) -> dict[str, Any]:
+        named = {"features": list(comparison.features)} if name == WITHOUT_LEAKS else {}
+        scores = {"score": comparison.score, "f_measure": None, "held_out_score": comparison.held_out_score}
+        return {"n_features": len(comparison.features), **named, **scores}

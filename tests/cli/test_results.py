@@ -110,7 +110,7 @@ def test_replicates_in_one_group_are_no_evidence(cli, tmp_path):
     table = pd.DataFrame(rng.normal(size=(30, 40))).add_prefix("g").assign(mouse=range(30), label=[0, 1] * 15)
     table.loc[table.index.repeat(6)].to_csv(tmp_path / "t.csv", index=False)
     options = tmp_path / "t.csv", "--max-features", 3, "--json"
-    assert json.loads(cli("rules", *options, "--drop", "mouse").stdout)["found_signal"]
+    assert json.loads(cli("rules", *options, "--no-group").stdout)["found_signal"]
     assert not json.loads(cli("rules", *options, "--group", "mouse").stdout)["found_signal"]
 
 
@@ -133,4 +133,5 @@ def test_a_few_groups_give_no_perfect_score_for_nothing_and_no_verdict(cli, tmp_
 
 def test_a_fold_too_small_to_learn_from_does_not_lose_the_result(cli, tmp_path):
     pd.DataFrame({"x": [0] * 19 + [1], "label": [0, 1] * 10}).to_csv(tmp_path / "t.csv", index=False)
-    assert len(json.loads(cli("select", tmp_path / "t.csv", "--json").stdout)["features_by_fold"]) == 4
+    result = cli("select", tmp_path / "t.csv", "--json")
+    assert len(json.loads(result.stdout)["features_by_fold"]) == 5 and "counts as a constant guess" in result.stderr

@@ -86,8 +86,8 @@ def test_a_command_loads_only_what_it_needs(run_python, args, unwanted):
 def test_a_fault_of_ours_is_not_blamed_on_the_input_or_hidden_in_a_fold(cli, monkeypatch):
     fit = fg.REDML.fit
 
-    def faulty(self, X, y, **options):
-        return fit(self, X, y, **options) if len(X) == 178 else int("a fault")
+    def faulty(self, X, *more, **options):
+        return fit(self, X, *more, **options) if len(X) == 178 else int("a fault")
 
     monkeypatch.setattr(fg.REDML, "fit", faulty)
     with pytest.raises(ValueError, match="a fault"):

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 
 import featuregym as fg
 from featuregym.data.encoding import MAX_INDICATORS, Encoder
-from featuregym.data.folds import dealt_splits
+from featuregym.data.folds import shuffled_splits
 from featuregym.data.sampling import stratified_sample
 from featuregym.data.table import Table
 
@@ -82,6 +82,6 @@ def test_a_sample_keeps_class_shares_and_rare_classes():
 def test_folds_are_balanced_and_keep_groups_whole():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(30), 4)
-    tests = [test for _, test in dealt_splits(groups % 3, 5, rng, groups)]
+    tests = [test for _, test in shuffled_splits(groups % 3, 5, rng, groups)]
     assert sum(len(set(groups[test])) for test in tests) == 30
     assert [np.bincount(groups[test] % 3).tolist() for test in tests] == [[8, 8, 8]] * 5

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -9,10 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import ttest_rel
+from sklearn import config_context
 from sklearn.dummy import DummyClassifier
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import featuregym as fg
@@ -147,3 +150,31 @@ def test_two_lambdas_are_not_the_same_method(tmp_path):
     assert experiment(tmp_path, first(1)).runs.equals(experiment(tmp_path, first(1)).runs)
     with pytest.raises(ValueError, match="other settings"):
         experiment(tmp_path, first(2))
+
+
+def test_a_change_inside_a_scorer_is_another_experiment(tmp_path):
+    def run(function):
+        return experiment(tmp_path, {"m": DummyClassifier()}, scoring=make_scorer(function)).runs
+
+    assert run(lambda y, guess: np.mean(y == guess)).equals(run(lambda y, guess: np.mean(y == guess)))
+    with pytest.raises(ValueError, match="other settings"):
+        run(lambda y, guess: np.mean(y != guess))
+
+
+def test_workers_get_scikit_learns_configuration(tmp_path):
+    by_name = make_pipeline(StandardScaler(), FunctionTransformer(lambda X: X[["ash"]]), DummyClassifier())
+    with config_context(transform_output="pandas"):
+        assert experiment(tmp_path, {"m": by_name}, n_jobs=2).failures.empty
+
+
+def test_an_earlier_releases_finished_folder_opens_and_an_unfinished_one_is_not_mixed(tmp_path):
+    methods = {"m": fg.UCSClassifier(100, 1000)}
+    runs = experiment(tmp_path, methods).runs
+    stored = json.loads((tmp_path / "settings.json").read_text().replace("lcs.ucs.classifier", "lcs.classifier"))
+    old = {key: stored[key] for key in ("tables", "methods", "seeds", "folds", "scoring", "columns")}
+    (tmp_path / "settings.json").write_text(json.dumps(old | {"version": "0.1.0"}))
+    with pytest.warns(fg.InputWarning, match="0.1.0"):
+        assert experiment(tmp_path, methods).runs.equals(runs)
+    (tmp_path / "results.csv").write_text((tmp_path / "results.csv").read_text()[:-9])
+    with pytest.raises(fg.InputError, match="begun by"):
+        experiment(tmp_path, methods)

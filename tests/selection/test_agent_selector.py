@@ -1,11 +1,13 @@
 from itertools import combinations
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.datasets import make_regression
-from sklearn.linear_model import LinearRegression
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.datasets import load_diabetes, make_regression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -84,3 +86,71 @@ def test_a_group_of_columns_is_one_choice(wine, groups):
     selector = fg.AgentSelector(GaussianNB(), 2, feature_groups=groups, keep=["ash"], random_state=0).fit(*wine)
     assert selector.front_.features[0] == ("ash", "flavanoids") and selector.front_.n_features.tolist() == [1, 2]
     assert selector.get_support().sum() == 3
+
+
+class Absolute(LinearRegression):
+    def score(self, X, y):
+        return -np.abs(self.predict(X) - y).mean()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "scoring"),
+    [
+        (LinearRegression(), "neg_mean_squared_error"),
+        (LinearRegression(), lambda model, X, y: -np.abs(model.predict(X) - y).mean()),
+        (Absolute(), None),
+    ],
+)
+def test_the_labels_unit_changes_nothing(estimator, scoring):
+    X, y = load_diabetes(return_X_y=True)
+    one, other = (fg.AgentSelector(estimator, scoring=scoring, random_state=0).fit(X, y / unit) for unit in (1, 2**20))
+    assert one.get_support().tolist() == other.get_support().tolist() and 3 <= one.get_support().sum() <= 6
+    task = gymnasium.make("featuregym/FeatureSelection-v0", X=X, y=y, estimator=estimator, scoring=scoring).unwrapped
+    assert task.progress(task.evaluate([2, 8])) == pytest.approx(
+        0.38, abs=0.12
+    ) and task.perfect_score == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_per_cent_of_positives_gets_both_columns(seed):
+    X, y = np.random.default_rng(seed).normal(size=(4000, 6)), np.arange(4000) % 100 == 0
+    X[:, :2] += 1.5 * y[:, None]
+    assert fg.AgentSelector(LogisticRegression(), random_state=0).fit(X, y).get_support(indices=True).tolist() == [0, 1]
+
+
+def test_a_set_that_cannot_be_fitted_is_skipped_with_a_warning():
+    X, y = load_diabetes(return_X_y=True)
+    with pytest.warns(fg.SearchWarning, match="cannot fit"):
+        selector = fg.AgentSelector(PLSRegression(2), 3, random_state=0).fit(X, y)
+    assert selector.front_.n_features.tolist() == [2, 3] and selector.score_ > 0.4
+    with pytest.raises(ValueError, match="n_components"), pytest.warns(fg.SearchWarning):
+        fg.AgentSelector(PLSRegression(2), 1).fit(X, y)
+
+
+@pytest.mark.parametrize("accident", [KeyboardInterrupt, RuntimeError])
+def test_an_accident_leaves_the_front_so_far(wine, accident):
+    class Brittle(GaussianNB):
+        def fit(self, X, y):
+            if X.shape[1] == 3:
+                raise accident
+            return super().fit(X, y)
+
+    selector = fg.AgentSelector(Brittle())
+    with pytest.raises(accident):
+        selector.fit(*wine)
+    assert selector.front_.n_features.tolist() == [1, 2] and selector.transform(wine[0]).shape == (178, 2)
+
+
+def test_the_linear_agent_finds_its_way_among_losses_far_worse_than_a_guess():
+    X, y = fg.load_dataset("vehicle")
+    settings = {
+        "X": X[:300],
+        "y": y[:300],
+        "estimator": KNeighborsClassifier(),
+        "scoring": "neg_log_loss",
+        "max_features": 2,
+        "cv": 2,
+    }
+    env = gymnasium.make("featuregym/FeatureSelection-v0", **settings)
+    found = fg.solve(env, "linear", 50, 0).score.max()
+    assert found >= np.quantile([env.unwrapped.evaluate(pair) for pair in combinations(range(18), 2)], 0.98)

@@ -14,10 +14,18 @@ from featuregym._base.files import FilePath
 from featuregym._base.text import listing
 from featuregym.data.plan import ReadingPlan
 from featuregym.data.pooling import MOST_CATEGORIES
-from featuregym.data.reading.bookkeeping import A_DATE, Suspicion, numeric_suspects, text_suspect
+from featuregym.data.reading.bookkeeping import (
+    A_DATE,
+    IDENTIFIER,
+    Suspicion,
+    is_identifiers_name,
+    numeric_suspects,
+    text_suspect,
+)
 from featuregym.data.reading.columns import Interpreter
 from featuregym.data.reading.formats import find_columns, name_columns, read_grid
 from featuregym.data.reading.grid import Grid, Request
+from featuregym.data.reading.grouping import likely_groups, named_groups
 from featuregym.data.reading.label import find_target, read_label
 from featuregym.data.reading.options import ReadOptions
 
@@ -34,7 +42,7 @@ class Reading:
     X : pandas.DataFrame
     y : pandas.Series
     groups : ndarray or None
-        A number for each row, from the `group` column.
+        A number for each row, from the `group` column or else from an identifier that repeats.
     keep : list of str
         The `keep` columns, as the table spells them.
     left_out : dict
@@ -141,8 +149,12 @@ def read_labelled(source: FilePath, options: ReadOptions | None = None) -> Readi
         raise InputError(f"The table has no usable column besides the label {target!r}.{why or ' Check --separator.'}")
     groups = None
     if group:
-        codes = interpreter.distinct(frame[group[0]]).codes
-        groups = np.where(codes >= 0, codes, -1 - np.arange(len(codes)))  # A row with no group is its own.
+        groups = named_groups(frame[group[0]], interpreter)
+    elif not options.no_group:
+        identifiers = [
+            name for name in left_out if suspects.get(name) == Suspicion(IDENTIFIER) or is_identifiers_name(name)
+        ]
+        groups = likely_groups(frame[identifiers], interpreter)
     ReadingPlan(
         missing=options.own_marks,
         decimal=interpreter.decimal,
@@ -207,7 +219,9 @@ def _settle(X: pd.DataFrame, suspects: dict[str, Suspicion], wanted: set[str], n
     }
     for kind in dict.fromkeys(each.kind for each in suspects.values() if not each.is_sure):
         names = listing(repr(name) for name, each in suspects.items() if each == (kind, False))
-        notes.append(f"Kept {names}, though it may be {kind}. If it is, pass --drop.")
+        notes.append(
+            f"Kept {names}, though it may be {kind}. If it is, pass --drop{' or --group' * (kind == IDENTIFIER)}."
+        )
     crowded = [
         repr(name)
         for name, dtype in X.dtypes.items()

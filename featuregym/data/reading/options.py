@@ -24,7 +24,10 @@ class ReadOptions:
     drop : list of str
         Columns to leave out.
     group : str, optional
-        The column that says which rows belong together. It is not a feature.
+        The column that says which rows belong together. It is not a feature. By default the commands take
+        an identifier that repeats.
+    no_group : bool
+        Take every row as independent.
     text : list of str
         Columns that hold categories, whatever they look like.
     missing : list of str
@@ -61,6 +64,7 @@ class ReadOptions:
     number_duplicates: bool = False
     use: Collection[Hashable] = ()
     encoding: str | None = None
+    no_group: bool = False
 
     def __post_init__(self) -> None:
         for name in "keep", "drop", "use", "text", "missing", "skip_row":
@@ -68,6 +72,8 @@ class ReadOptions:
             setattr(
                 self, name, (given,) if isinstance(given, str | int | float) else tuple(() if given is None else given)
             )
+        if self.no_group and self.group is not None:
+            raise InputError("Pass --group or --no-group, not both.")
         look_up("decimal mark", self.decimal, dict.fromkeys([None, ".", ","]))
         look_up("case", self.case, dict.fromkeys([None, "merge", "keep"]))
         if self.header_row is not None:

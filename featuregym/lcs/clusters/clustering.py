@@ -125,6 +125,8 @@ class Clusterer:
         sample = table.sample(int(np.clip(2e9 / table.n_features**2, 1000, 20_000)), rng)
         measure, alike_below = DISSIMILARITIES[self.dissimilarity]
         distances = measure(sample, rng, self.n_threads)
+        if not np.isfinite(distances).all():
+            raise InputError(f"dissimilarity={self.dissimilarity!r} is not finite on this table's values. Use 'nvi'.")
         among_usable = distances if len(usable) == len(distances) else distances[np.ix_(usable, usable)]
         if n_clusters is None:
             n_clusters = CLUSTERS_PER_PICK * n_picks

@@ -16,6 +16,7 @@ from featuregym.scoring.entropies import Entropies
 
 MAX_FEATURES = 5000
 MAX_KNN_FEATURES = 300
+_LARGE = 2000
 
 
 def filled_columns(table: Table, user: str, two_valued_text: bool = False) -> np.ndarray:
@@ -76,6 +77,10 @@ def knn_entropies(table: Table, groups: list, rng: np.random.Generator) -> np.nd
     if table.n_rows <= 3:
         raise InputError("dissimilarity='vi-knn' needs at least 4 rows.")
     columns = filled_columns(table, "On a table that is not all nominal, dissimilarity='vi-knn'")
+    # npeet breaks ties with noise of 1e-10, which is lost in the rounding of large values.
+    for column in columns:
+        if (size := np.abs(column).max()) > _LARGE:
+            column += 1e-10 * size / _LARGE * rng.random(len(column))
     with borrowed_global_rng(rng):
         return np.array([entropy(columns[list(group)].T) for group in groups])
 

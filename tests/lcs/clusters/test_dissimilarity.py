@@ -57,3 +57,11 @@ def test_k_medoids_comes_within_a_swap_of_brute_force(seed):
     labels = k_medoids(d, 3)
     cost = sum(d[np.ix_(labels == c, labels == c)].sum(axis=0).min() for c in range(3))
     assert cost <= 1.05 * min(d[list(medoids)].min(axis=0).sum() for medoids in combinations(range(12), 3))
+
+
+def test_large_tied_values_have_a_finite_estimate():
+    X = np.random.default_rng(0).integers(4, size=(80, 5)) * 10.0 ** np.arange(4, 14, 2)
+    selector = fg.FeatureClusterSelector(2, method="kmedoids", dissimilarity="vi-knn", random_state=0).fit(X)
+    assert np.isfinite(selector.dissimilarity_).all() and selector.get_support().sum() == 2
+    with pytest.raises(fg.InputError, match="not finite"):
+        fg.FeatureClusterSelector(2, method="kmedoids", dissimilarity="euclidean").fit(X * 1e200)
