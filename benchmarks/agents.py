@@ -25,7 +25,7 @@ from timing import header, row, timed
 
 import featuregym as fg
 from featuregym.agents import sb3
-from featuregym.agents.policy import shipped_policy
+from featuregym.agents.policy import SHIPPED
 from featuregym.agents.training import TEST_SEEDS, generated_task, play_episode
 from featuregym.data.estimator import TableEncoder
 from featuregym.experiments.statistics import margin
@@ -87,7 +87,7 @@ def trained_against_untrained():
     scores = []
     with sb3.repeatable(np.random.default_rng(0)):
         task = generated_task("ElementInsertion", 0)
-        weights = {}, shipped_policy("ppo", "ElementInsertion").weights
+        weights = {}, fg.load(SHIPPED / "ppo-ElementInsertion.fgp").weights
         models = [sb3.prepare(MaskablePPO(sb3.SharedPolicy, task), each) for each in weights]
         for table in range(100):
             task.reset(seed=TEST_SEEDS + table)

@@ -18,5 +18,5 @@ columns = ["Table", "Our F", "Paper's F", "One cluster", "Paper's size", "Our fe
 show(
     table("R-EDML: pairwise F-measure on the rows searched", columns, rows),
     "Where we miss the paper's F or need more features, docs/reproduction.md says why.",
-    "For held-out scores, or your own table: .venv/bin/featuregym select wine",
+    "For held-out scores: .venv/bin/featuregym select wine. To predict, as below: .venv/bin/featuregym shortlist wine",
 )

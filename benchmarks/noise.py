@@ -18,12 +18,27 @@ from featuregym.data.estimator import TableEncoder
 from featuregym.data.folds import stratified_splits
 from featuregym.data.sampling import stratified_sample
 
-TABLES = "glass", "wine", "vehicle", "sonar", "zoo", "mushroom", "cube"
-MOST_ROWS = 1500
+TABLES = (
+    "glass",
+    "wine",
+    "vehicle",
+    "sonar",
+    "zoo",
+    "mushroom",
+    "cube",
+    "segment",
+    "spambase",
+    "chess",
+    "splice",
+    "satimage",
+)
+MOST_ROWS = 1000
 
 
 def judge(kind, selector, seen, unseen):
     """Score each selector as it is meant to be used."""
+    if kind == "Shortlist":
+        return balanced_accuracy_score(unseen[1], selector.predict(unseen[0]))
     if kind == "REDML":
         return selector.score(*unseen)
     learner = (
@@ -42,6 +57,7 @@ def one_fit(kind, name, seed):
     X, y = with_noise(X.iloc[rows], 30, rng), y.iloc[rows]
     seen, unseen = ((X.iloc[each], y.iloc[each]) for each in stratified_splits(y.factorize()[0], 4, seed)[0])
     default, untested = {
+        "Shortlist": (fg.ShortlistClassifier(), fg.ShortlistClassifier(n_features=10)),
         "REDML": (fg.REDML(), fg.REDML(tolerance=0.01)),
         "Clusters": (fg.FeatureClusterSelector(), fg.FeatureClusterSelector(ceil(sqrt(X.shape[1])) + 2)),
         "AgentSelector": (fg.AgentSelector(), fg.AgentSelector(tolerance=0.01)),
@@ -56,7 +72,10 @@ def one_fit(kind, name, seed):
 
 
 if __name__ == "__main__":
-    n_seeds, kinds = int(sys.argv[1]) if sys.argv[1:] else 6, sys.argv[2:] or ("REDML", "Clusters", "AgentSelector")
+    n_seeds, kinds = (
+        int(sys.argv[1]) if sys.argv[1:] else 3,
+        sys.argv[2:] or ("Shortlist", "REDML", "Clusters", "AgentSelector"),
+    )
     jobs = (delayed(one_fit)(kind, name, seed) for kind in kinds for name in TABLES for seed in range(n_seeds))
     runs = pd.DataFrame(Parallel(-1)(jobs)).set_index(["selector", "table"])
     header(f"30 columns of noise added to each table; {n_seeds} splits of each", "Selector", "Table", *runs)

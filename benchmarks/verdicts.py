@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from featuregym.cli import app
 
-COMMANDS = "select", "rules"
+COMMANDS = "shortlist", "select", "rules"
 
 
 def finds_signal(command, kind, seed):
@@ -28,7 +28,7 @@ def finds_signal(command, kind, seed):
 
 if __name__ == "__main__":
     commands = sys.argv[1:] or COMMANDS
-    for title, kinds, n_tables in ("Noise", NOISE, 50), ("Signal", SIGNAL, 30):
+    for title, kinds, n_tables in ("Noise", NOISE, 50), ("Signal", SIGNAL, 25):
         jobs = (delayed(finds_signal)(c, kind, seed) for c in commands for kind in kinds for seed in range(n_tables))
         runs = pd.DataFrame(Parallel(-1)(jobs)).pivot_table("found", "kind", "command", "sum", sort=False)
         header(f"{title}: signals found in {n_tables} tables of each kind", "Kind", *runs)

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from featuregym.selection.feature_clusters import FeatureClusterSelector as FeatureClusterSelector
     from featuregym.selection.redml import EDML as EDML
     from featuregym.selection.redml import REDML as REDML
+    from featuregym.selection.shortlist import ShortlistClassifier as ShortlistClassifier
+    from featuregym.selection.shortlist import ShortlistRegressor as ShortlistRegressor
     from featuregym.storage import load as load
     from featuregym.storage import save as save
 
@@ -49,6 +51,7 @@ _NAMES = {
     "selection.agent_selector": ["AgentSelector"],
     "selection.feature_clusters": ["FeatureClusterSelector"],
     "selection.redml": ["EDML", "REDML"],
+    "selection.shortlist": ["ShortlistClassifier", "ShortlistRegressor"],
     "storage": ["load", "save"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
@@ -58,6 +61,7 @@ _ENVIRONMENTS = {
     "ElementInsertion-v0": "element_insertion:ElementInsertionEnv",
     "ClusterChoice-v0": "cluster_choice:ClusterChoiceEnv",
     "FeatureSelection-v0": "feature_selection:FeatureSelectionEnv",
+    "Shortlist-v0": "shortlist:ShortlistEnv",
 }
 
 for _name, _entry_point in _ENVIRONMENTS.items():

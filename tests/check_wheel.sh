@@ -27,6 +27,7 @@ quietly() {
 quietly empty/bin/featuregym select wine --out result
 grep -q Compiling errors
 quietly empty/bin/featuregym rules zoo
+quietly empty/bin/featuregym shortlist wine --folds 2 --out shortlist
 quietly empty/bin/python - <<'PYTHON'
 import importlib.resources, importlib.util, gymnasium
 

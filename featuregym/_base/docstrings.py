@@ -12,7 +12,7 @@ _ENTRY = re.compile(r"^\S.*(?:\n .*)*", re.MULTILINE)
 _ORDER = ("", "Parameters", "Returns", "Attributes", "Raises", "Notes", "Examples")
 
 
-def shares_docs(*sources: Any) -> Callable[[T], T]:
+def shares_docs(*sources: Any, leaving_out: tuple[str, ...] = ()) -> Callable[[T], T]:
     """Fill the gaps in a numpydoc docstring from those of `sources`.
 
     It gains their entries for the parameters that it takes (with ``**keywords``, for all), and their attributes.
@@ -28,7 +28,7 @@ def shares_docs(*sources: Any) -> Callable[[T], T]:
             for source in sources:
                 offered = entries(split_sections(source.__doc__).get(heading, ""))
                 wanted = (name for name in offered if heading == "Attributes" or takes_any or name in taken)
-                known |= {name: offered[name] for name in wanted if name not in known}
+                known |= {name: offered[name] for name in wanted if name not in (*known, *leaving_out)}
             names = [*(name for name in taken if name in known), *known]
             sections[heading] = "\n".join(dict.fromkeys(known[name] for name in names))
         titled = (f"{name}\n{'-' * len(name)}\n{sections[name]}" for name in _ORDER if sections.get(name))

@@ -43,9 +43,9 @@ class BeamSearch:
         task = task_of(env)
         task.evaluate(task.start)
         beam = [task.start]
-        while scores := {child: task.evaluate(child) for child in self.children(task, beam)}:
+        while scores := {child: task.net(child) for child in self.children(task, beam)}:
             beam = sorted(scores, key=lambda child: -scores[child])[: self.width]
-            if task.is_goal(scores[beam[0]]):
+            if task.is_goal(scores[beam[0]] + task.charge(beam[0])):
                 return
 
     def children(self, task: SelectionEnv, beam: list[Features]) -> Iterable[Features]:

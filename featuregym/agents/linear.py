@@ -8,8 +8,8 @@ import gymnasium
 import numpy as np
 
 from featuregym.agents.interface import task_of
-from featuregym.agents.moves import N_INPUTS, NONE, Moves, moves_from
-from featuregym.agents.policy import Policy, shipped_policy
+from featuregym.agents.moves import NONE, Moves, moves_from, n_inputs, plain_weights
+from featuregym.agents.policy import Policy, check_descriptors, shipped_policy
 from featuregym.envs import SelectionEnv
 from featuregym.envs.cache import BoundedCache
 from featuregym.envs.front import Features
@@ -43,7 +43,8 @@ class LinearAgent:
     """
 
     def __init__(self, policy: Policy | None = None) -> None:
-        self.weights = np.empty(0) if policy is None else policy.weights["weights"].reshape(N_INPUTS).copy()
+        self.weights = np.empty(0) if policy is None else policy.weights["weights"].ravel().copy()
+        self._descriptors = None if policy is None else policy.descriptors
         self._front: object = None
 
     def search(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
@@ -61,7 +62,8 @@ class LinearAgent:
             for size in sizes:
                 if size > self._goal_size:
                     break
-                self._try_best(task, self._moves_to(task, size, breadth), batch)
+                if self._ranked[size - 1]:  # Otherwise no set of that size could be afforded.
+                    self._try_best(task, self._moves_to(task, size, breadth), batch)
             batch = LATER_BATCH
             if len(self._progress) == n_known:  # The best sets have no untried move left, so look further down.
                 breadth *= 2
@@ -80,9 +82,11 @@ class LinearAgent:
 
     def _meet_table(self, task: SelectionEnv) -> None:
         if not len(self.weights):
-            self.weights = shipped_policy("linear", task.name).weights["weights"].copy()
+            shipped = shipped_policy("linear", task)
+            self.weights = plain_weights(task) if shipped is None else shipped.weights["weights"].copy()
+        self._descriptors = check_descriptors(self._descriptors, task)
         self._front = task.front
-        self._covariance = PRIOR_VARIANCE * np.eye(N_INPUTS)
+        self._covariance = PRIOR_VARIANCE * np.eye(n_inputs(task))
         # The last bias stands for NONE, and stays zero.
         self._bias_variances = np.append(np.full(len(task.feature_names), BIAS_VARIANCE), 0)
         self._biases = np.zeros_like(self._bias_variances)
@@ -115,7 +119,7 @@ class LinearAgent:
     def _try_best(self, task: SelectionEnv, moves: Moves, n_tries: int) -> None:
         tried = np.zeros(len(moves.joining))
         for _ in range(n_tries):
-            for i in np.argsort(tried - self._values(moves), kind="stable").tolist():
+            for i in np.argsort(tried - self._values(moves) + moves.charges, kind="stable").tolist():
                 tried[i] = np.inf
                 if (state := moves.result(i)) not in self._progress:
                     break
@@ -127,7 +131,7 @@ class LinearAgent:
             target = self._progress[state] = progress if progress >= -1 else -1 - np.log(-progress)
             if task.is_goal(score):
                 self._goal_size = min(self._goal_size, len(state))
-            elif len(state) < task.max_features:
-                target += DISCOUNT * (self._values(self._moves_from(task, state)).max() - target)
-            insort(self._ranked[len(state)], (-target, state))
+            elif len(state) < task.max_features and len(values := self._values(self._moves_from(task, state))):
+                target += DISCOUNT * (values.max() - target)
+            insort(self._ranked[len(state)], (moves.charges[i] - target, state))
             self.learn(moves.inputs[i], moves.joining[i], moves.leaving[i], target)

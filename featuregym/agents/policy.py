@@ -10,7 +10,8 @@ import numpy as np
 from featuregym._base.archive import NewerFile, open_archive, write_archive
 from featuregym._base.errors import InputError
 from featuregym._base.files import FilePath
-from featuregym.envs import DESCRIPTORS
+from featuregym._base.text import listing
+from featuregym.envs import DESCRIPTORS, SelectionEnv
 
 SHIPPED = Path(__file__).with_name("policies")
 
@@ -35,6 +36,8 @@ class Policy:
         Of the training.
     heuristic : (str, float), optional
         The descriptor that does best there by itself, taking its top feature at each step, and its progress.
+    descriptors : tuple of str
+        The `descriptor_names` of its environment. It is refused by one that has others.
     """
 
     agent: str
@@ -43,11 +46,12 @@ class Policy:
     curve: list[tuple[int, float]] = field(default_factory=list)
     seed: int = 0
     heuristic: tuple[str, float] | None = None
+    descriptors: tuple[str, ...] = DESCRIPTORS
 
     def save(self, path: FilePath, overwrite: bool = False) -> None:
         """Write the policy to `path`, replacing a file only if `overwrite`."""
         header = {name: getattr(self, name) for name in ("agent", "environment", "curve", "seed", "heuristic")}
-        write_archive(path, {"kind": "Policy", "descriptors": DESCRIPTORS, **header}, self.weights, overwrite)
+        write_archive(path, {"kind": "Policy", "descriptors": self.descriptors, **header}, self.weights, overwrite)
 
     @classmethod
     def load(cls, path: FilePath) -> "Policy":
@@ -63,15 +67,34 @@ def restore_policy(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Pol
     """Undo `Policy.save`."""
     if header["agent"] not in TRAINABLE:
         raise NewerFile(f"a policy for the agent {header['agent']!r}")
-    if tuple(header["descriptors"]) != DESCRIPTORS:
-        raise NewerFile("a policy for other descriptors")
     curve = [(steps, progress) for steps, progress in header["curve"]]
     heuristic = header.get("heuristic")
-    return Policy(header["agent"], header["environment"], arrays, curve, header["seed"], heuristic and tuple(heuristic))
+    return Policy(
+        header["agent"],
+        header["environment"],
+        arrays,
+        curve,
+        header["seed"],
+        heuristic and tuple(heuristic),
+        tuple(header["descriptors"]),
+    )
 
 
-@cache
-def shipped_policy(agent: str, environment: str) -> Policy:
-    """Return the policy for an environment, or else the one learned on ElementInsertion."""
-    path = SHIPPED / f"{agent}-{environment}.fgp"
-    return Policy.load(path if path.exists() else SHIPPED / f"{agent}-ElementInsertion.fgp")
+def check_descriptors(known: tuple[str, ...] | None, task: SelectionEnv) -> tuple[str, ...]:
+    """Return a task's descriptors, unless an agent's weights are for others."""
+    if known is not None and known != task.descriptor_names:
+        raise InputError(
+            f"This policy was made for the descriptors {listing(known, 12)}, but {task.name} has "
+            f"{listing(task.descriptor_names, 12)}. Train one on {task.name}."
+        )
+    return task.descriptor_names
+
+
+def shipped_policy(agent: str, task: SelectionEnv) -> Policy | None:
+    """Return the policy learned on a task's environment, or else any that has its descriptors."""
+    paths = [SHIPPED / f"{agent}-{name}.fgp" for name in (task.name, "ElementInsertion", "Shortlist")]
+    policies = (_load_once(path) for path in paths if path.exists())
+    return next((policy for policy in policies if policy.descriptors == task.descriptor_names), None)
+
+
+_load_once = cache(Policy.load)

@@ -7,6 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from featuregym.agents.policy import check_descriptors
+
 try:
     import torch
     from sb3_contrib import MaskablePPO
@@ -60,9 +62,12 @@ class _NetworkAgent(StepwiseSearch):
 
     learning_share: float
     weights: dict[str, np.ndarray]
+    descriptors: tuple[str, ...] | None = None
+    follows_promise = False
 
     def search(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
         task = task_of(env)
+        self.descriptors = check_descriptors(self.descriptors, task)
         task.evaluate(task.start)
         if not len(task.allowed(task.start)):
             return
@@ -98,9 +103,11 @@ class PPOAgent(_NetworkAgent):
     learning_share = 0.12
 
     def __init__(self, policy: Policy | None = None) -> None:
-        self.weights = (policy or shipped_policy("ppo", "ElementInsertion")).weights
+        self.weights, self.descriptors = (policy.weights, policy.descriptors) if policy else ({}, None)
 
     def _build(self, task: SelectionEnv) -> Any:
+        if not self.weights and (shipped := shipped_policy("ppo", task)):
+            self.weights = shipped.weights
         sizes: dict[str, Any] = {"n_steps": _STEPS_A_ROUND, "batch_size": _STEPS_A_ROUND, "n_epochs": 2}
         return MaskablePPO(SharedPolicy, task, 1e-4, gamma=DISCOUNT, device="cpu", **sizes)
 

@@ -8,20 +8,33 @@ import gymnasium
 import numpy as np
 
 from featuregym.agents.interface import task_of
-from featuregym.envs import DESCRIPTORS, SelectionEnv
+from featuregym.envs import SelectionEnv
 from featuregym.envs.front import Features
 
 _TRIES_PER_PARENT = 7
+_PRICE_POWERS = (0.0, 1.0, 0.5)  # With prices, a path goes by each gain over its price to one of these powers.
+_WORTH_BUYING = 0.003
 
 
 class StepwiseSearch:
-    """Shares its budget over the sizes. At each, the best few sets try their most promising features."""
+    """Shares its budget over the sizes. At each, the best few sets try their most promising features.
+
+    Where a task can foretell each feature's gain, it first follows those gains, and scores one set of each size.
+    """
+
+    follows_promise = True
+
+    def path_evaluations(self, task: SelectionEnv) -> int:
+        """Return a budget that allows only that."""
+        return max(1, bool(task.start) + (task.max_features - len(task.start)) * len(self._powers(task)))
 
     def rank(self, task: SelectionEnv, features: Features) -> np.ndarray:
         """Return the allowed features, the most promising first: by their best rank under any guiding descriptor."""
         view = task.view(features)
         allowed = np.flatnonzero(view.allowed)
-        guiding = view.descriptors[allowed][:, [DESCRIPTORS.index(name) for name in task.guide]]
+        guiding = view.descriptors[allowed][:, [task.descriptor_names.index(name) for name in task.guide]]
+        if task.is_priced:
+            guiding = guiding - task.prices[allowed, None]
         ranks = np.argsort(-guiding, axis=0, kind="stable").argsort(axis=0)
         return allowed[np.lexsort((ranks.sum(axis=1), ranks.min(axis=1)))]
 
@@ -30,6 +43,8 @@ class StepwiseSearch:
         task.evaluate(task.start)
         budget = task.budget
         assert budget is not None
+        for power in self._powers(task) if task.lookahead and self.follows_promise else ():
+            self._follow_promise(task, power)
         for n_passes in count():
             left_before, ranked = budget.left, [task.start]
             for n_sizes_left in range(task.max_features - len(task.start), 0, -1):
@@ -38,13 +53,35 @@ class StepwiseSearch:
                 scores = {}
                 for child in self._children(task, ranked[:width]):
                     quota -= not task.is_cached(child)
-                    scores[child] = task.evaluate(child)
+                    scores[child] = task.net(child)
                     if not quota:
                         break
+                if not scores:  # Nothing more can be afforded.
+                    break
                 ranked = sorted(scores, key=lambda child: -scores[child])
-                if task.is_goal(scores[ranked[0]]):
+                if task.is_goal(scores[ranked[0]] + task.charge(ranked[0])):
                     return
-            if budget.left == left_before:
+            if budget.left == left_before and (n_passes or not task.lookahead):
+                return
+
+    def _powers(self, task: SelectionEnv) -> tuple[float, ...]:
+        return _PRICE_POWERS if task.is_priced else _PRICE_POWERS[:1]
+
+    def _follow_promise(self, task: Any, power: float) -> None:
+        """Keep a beam by summed gains. A path that weighs prices is greedy, since ratios do not add up."""
+        width = 1 if power else task.lookahead
+        beam, prices = {task.start: 0.0}, np.maximum(task.prices / (task.prices.mean() or 1), 1e-6) ** power
+        while beam:
+            children: dict[Features, float] = {}
+            for parent, total in beam.items():
+                if len(allowed := task.allowed(parent)):
+                    gains = task.promise(parent)[allowed]
+                    merits = np.where(gains > _WORTH_BUYING, 1 + gains / prices[allowed], gains) if power else gains
+                    for i in np.argsort(-merits, kind="stable")[:width].tolist():
+                        child = tuple(sorted((*parent, int(allowed[i]))))
+                        children[child] = max(children.get(child, -np.inf), total + gains[i])
+            beam = dict(sorted(children.items(), key=lambda pair: -pair[1])[:width])
+            if beam and task.is_goal(task.evaluate(next(iter(beam)))):
                 return
 
     def _children(self, task: SelectionEnv, beam: list[Features]) -> Iterator[Features]:

@@ -35,7 +35,7 @@ class TabularAgent:
             episode, done = [], not observation["allowed"].any()
             while not done:
                 values = self.q.setdefault(_state(observation), {})
-                action = _choose(values, observation["allowed"], epsilon, rng)
+                action = _choose(values, task.action_masks(), epsilon, rng)
                 observation, reward, done, _, _ = task.step(action)
                 episode.append((values, action, reward))
             # Going backwards carries the last reward to the first action in one pass.

@@ -11,11 +11,11 @@ from featuregym._base.checks import check_count, look_up
 from featuregym._base.monitor import Monitor, monitoring
 from featuregym.agents.interface import task_of
 from featuregym.agents.linear import LinearAgent
-from featuregym.agents.moves import N_INPUTS, SEPARATION
+from featuregym.agents.moves import plain_weights
 from featuregym.agents.policy import Policy
 from featuregym.agents.solving import run_agent
 from featuregym.data.sampling import draw_seed
-from featuregym.envs import DESCRIPTORS, SelectionEnv
+from featuregym.envs import SelectionEnv
 
 # Training draws its tables from seeds under `VALIDATION_SEEDS`. Seeds from `TEST_SEEDS` on are for judging.
 VALIDATION_SEEDS, TEST_SEEDS = 2**31, 2**32
@@ -64,7 +64,7 @@ def train_policy(
 
     Parameters
     ----------
-    environment : {"ElementInsertion", "ClusterChoice", "FeatureSelection"}
+    environment : {"ElementInsertion", "ClusterChoice", "FeatureSelection", "Shortlist"}
         Its tables are generated.
     agent : {"ppo", "linear"}
     n_steps : int, optional
@@ -93,7 +93,7 @@ def train_policy(
         for steps, weights, play in trainer(environment, n_steps, np.random.default_rng(seed), monitor):
             if not (curve and monitor.expired):
                 curve = [*curve, (steps, float(np.mean([play(task) for task in validation])))]
-            policy = Policy(agent, environment, weights, curve, seed, heuristic)
+            policy = Policy(agent, environment, weights, curve, seed, heuristic, validation[0].descriptor_names)
             if on_checkpoint is not None:
                 on_checkpoint(policy)
     return policy
@@ -106,6 +106,7 @@ def play_episode(task: SelectionEnv, choose: Callable[[Any, np.ndarray], Any]) -
     while not done:
         observation, _, done, _, info = task.step(choose(observation, task.action_masks()))
         progress.append(task.progress(info["score"]))
+    progress += progress[-1:] * (task.max_features - len(progress)) * task.can_stop  # Stopping keeps what was reached.
     return float(np.mean(progress))
 
 
@@ -114,7 +115,8 @@ def best_heuristic(tasks: list[SelectionEnv]) -> tuple[str, float]:
 
     def progress(name: str) -> float:
         def choose(observation: Any, mask: np.ndarray) -> Any:
-            return np.argmax(observation["descriptors"][DESCRIPTORS.index(name) :: len(DESCRIPTORS)] + 2.0 * mask)
+            names = tasks[0].descriptor_names
+            return np.argmax(observation["descriptors"][names.index(name) :: len(names)] + 2.0 * observation["allowed"])
 
         return float(np.mean([play_episode(task, choose) for task in tasks]))
 
@@ -166,8 +168,9 @@ def _train_ppo(environment: str, n_steps: int, rng: np.random.Generator, monitor
 
 def _train_linear(environment: str, n_steps: int, rng: np.random.Generator, monitor: Monitor) -> Stages:
     """Fitted Q-iteration: search tables with the current weights, then refit them to every target so far."""
-    weights = np.eye(N_INPUTS)[SEPARATION]
-    gram, moments = np.eye(N_INPUTS), weights.copy()
+    task, steps = generated_task(environment, draw_seed(rng)), 0
+    weights, names = plain_weights(task), task.descriptor_names
+    gram, moments = np.eye(len(weights)), weights.copy()
 
     class Recorder(LinearAgent):
         def learn(self, inputs: np.ndarray, joining: int, leaving: int, target: float) -> None:
@@ -176,14 +179,13 @@ def _train_linear(environment: str, n_steps: int, rng: np.random.Generator, moni
             super().learn(inputs, joining, leaving, target)
 
     def current() -> Policy:
-        return Policy("linear", environment, {"weights": weights})
+        return Policy("linear", environment, {"weights": weights}, descriptors=names)
 
     def play(task: SelectionEnv) -> float:
         task.forget()
         run_agent(task, LinearAgent(current()), EPISODE_LENGTH, rng, Monitor())
         return float(np.mean([task.progress(entry.score) for entry in task.front.best()]))
 
-    task, steps = generated_task(environment, draw_seed(rng)), 0
     yield steps, current().weights, play
     for stage in range(1, N_CHECKPOINTS + 1):
         before = steps

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Context, Option
@@ -14,6 +14,10 @@ from featuregym._base.errors import warnings_as_notes
 from featuregym.cli import options as shared
 from featuregym.cli.running import INTERRUPTED, errors_as_messages, notice, working
 
+if TYPE_CHECKING:
+    from featuregym.data.reading import Reading
+    from featuregym.studies.problem import Problem
+
 app = typer.Typer(
     help="Find the few columns of a labelled table that matter, and show why.",
     no_args_is_help=True,
@@ -21,6 +25,71 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+
+@app.command()
+def shortlist(
+    context: Context,
+    table: shared.Table,
+    target: shared.Target = None,
+    max_features: shared.MaxFeatures = None,
+    costs: Annotated[Path | None, Option(metavar="FILE", help="A table of names and prices; 1 where absent.")] = None,
+    max_cost: Annotated[float | None, Option(min=0, metavar="X", help="A cap on the sum of the prices.")] = None,
+    task: Annotated[
+        str | None, Option(metavar="[classes|number]", help="What the label is. Default: as it looks.")
+    ] = None,
+    positive: shared.Positive = None,
+    threshold: shared.Threshold = None,
+    agent: Annotated[str, Option(metavar="NAME", help="The agent that searches, or a policy's file.")] = "stepwise",
+    folds: shared.Folds = 5,
+    seed: shared.Seed = 0,
+    max_time: shared.MaxTime = None,
+    as_json: shared.Json = False,
+    out: shared.OutFolder = None,
+    overwrite: shared.Overwrite = False,
+    jobs: shared.Jobs = -1,
+    keep: shared.Keep = None,
+    use: shared.Use = None,
+    drop: shared.Drop = None,
+    group: shared.Group = None,
+    no_group: shared.NoGroup = False,
+    text: shared.Text = None,
+    missing: shared.Missing = None,
+    header_row: shared.HeaderRow = None,
+    skip_row: shared.SkipRow = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    case: shared.Case = None,
+    number_duplicates: shared.NumberDuplicates = False,
+) -> None:
+    """Find the few columns that predict a class or a number. Start here."""
+    from featuregym.cli.printing import show_shortlist_study
+    from featuregym.data.reading.price_list import read_prices
+    from featuregym.studies.shortlist_study import study_shortlist
+
+    def prepare(reading: "Reading", problem: "Problem") -> Callable[..., Any]:
+        problem = problem.for_task(task)
+        kind, other = ("a number", "classes") if problem.is_number else ("classes", "number")
+        notice(
+            f"The label was taken as {kind}"
+            + (f" (--task {other} overrides that)." if task is None and problem.y.dtype.kind in "fiu" else ".")
+        )
+        prices = (
+            None if costs is None else read_prices(costs, reading.X, [*reading.left_out, str(reading.y.name)], decimal)
+        )
+        return partial(
+            study_shortlist,
+            problem,
+            agent=agent,
+            costs=prices,
+            max_cost=max_cost,
+            positive=positive,
+            threshold=threshold,
+        )
+
+    _run_study(context, prepare, show_shortlist_study)
 
 
 @app.command()
@@ -58,7 +127,7 @@ def select(
     from featuregym.cli.printing import show_metric_study
     from featuregym.studies.metric_study import study_metric
 
-    _run_study(context, partial(study_metric, agent=agent, matrix=matrix), show_metric_study)
+    _run_study(context, _of_classes(partial(study_metric, agent=agent, matrix=matrix)), show_metric_study)
 
 
 @app.command()
@@ -94,10 +163,21 @@ def rules(
     from featuregym.cli.printing import show_rule_study
     from featuregym.studies.rule_study import study_rules
 
-    _run_study(context, study_rules, show_rule_study)
+    _run_study(context, _of_classes(study_rules), show_rule_study)
 
 
-def _run_study(context: Context, conduct: Callable[..., Any], show: Callable[[Any], None]) -> None:
+def _of_classes(study: Callable[..., Any]) -> Callable[..., Any]:
+    from featuregym.data.labels import FOR_NUMBERS, holds_numbers
+
+    def prepare(reading: "Reading", problem: "Problem") -> Callable[..., Any]:
+        if problem.table and holds_numbers(problem.y):
+            notice(f"Each different number of the label is taken as a class. {FOR_NUMBERS}")
+        return partial(study, problem)
+
+    return prepare
+
+
+def _run_study(context: Context, prepare: Callable[..., Any], show: Callable[[Any], None]) -> None:
     from featuregym.data.reading.labelled import read_labelled
     from featuregym.kernels.threads import count_threads
     from featuregym.studies.problem import Problem
@@ -122,8 +202,9 @@ def _run_study(context: Context, conduct: Callable[..., Any], show: Callable[[An
             seed=given["seed"],
             n_threads=count_threads(given["jobs"]),
         )
+        conduct = prepare(reading, problem)
         with warnings_as_notes(), working("Searching", given["max_time"]) as monitor:
-            study = conduct(problem, monitor)
+            study = conduct(monitor)
         notice(*study.notes)
     outcome = folder and f"The search was stopped, so nothing was written to {folder}."
     try:  # The files come first, because whoever reads our output may have gone.
@@ -153,6 +234,8 @@ def apply(
         Option(metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .arff. Default: CSV on standard output."),
     ] = None,
     overwrite: shared.Overwrite = False,
+    positive: shared.Positive = None,
+    threshold: shared.Threshold = None,
     accept_unit: Annotated[
         list[str] | None,
         Option(metavar="COL", help="Its unit is written otherwise, but its numbers mean the same. Repeatable."),
@@ -176,7 +259,9 @@ def apply(
         if out is not None:
             check_target(out, overwrite)
         fitted = load(model / "model.fgm" if model.is_dir() else model)
-        result, is_typed, notes = apply_model(fitted, table, shared.read_options(context), accept_unit or ())
+        result, is_typed, notes = apply_model(
+            fitted, table, shared.read_options(context), accept_unit or (), positive, threshold
+        )
         notice(*notes)
         if out is None:
             write_csv(result, sys.stdout)
@@ -186,7 +271,7 @@ def apply(
 
 @app.command()
 def train(
-    env: Annotated[str, Argument(help="ElementInsertion, ClusterChoice or FeatureSelection.")],
+    env: Annotated[str, Argument(help="Shortlist, ElementInsertion, ClusterChoice or FeatureSelection.")],
     steps: Annotated[int | None, Option(min=1, metavar="N", help="Default: as many as the shipped policy had.")] = None,
     out: Annotated[Path, Option(metavar="FILE", help="Rewritten at each checkpoint, with a .png beside it.")] = Path(
         "policy.fgp"

@@ -30,6 +30,11 @@ Group = Annotated[
 NoGroup = Annotated[bool, Option("--no-group", help="Take every row as independent, even exact copies.")]
 MaxTime = Annotated[float | None, Option(min=0, metavar="S", help="Seconds for the searches, folds included.")]
 
+Positive = Annotated[str | None, Option(metavar="CLASS", help="Of two. Default: the one like yes, or the rarer.")]
+Threshold = Annotated[
+    float | None, Option(min=0, max=1, metavar="P", help="Predict the positive class from this probability.")
+]
+
 Text = Annotated[list[str] | None, Option(metavar="COL", help="A column of categories. Repeatable.")]
 Missing = Annotated[list[str] | None, Option(metavar="MARK", help="Another mark of a missing cell. Repeatable.")]
 HeaderRow = Annotated[int | None, Option(min=0, metavar="N", help="The row that names the columns; 0 for none.")]

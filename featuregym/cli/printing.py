@@ -15,6 +15,7 @@ from featuregym._base.text import listing, printable
 if TYPE_CHECKING:
     from featuregym.studies.metric_study import MetricStudy
     from featuregym.studies.rule_study import RuleStudy
+    from featuregym.studies.shortlist_study import ShortlistStudy
     from featuregym.studies.study import Comparison, Study
 
 _WIDTH_IN_A_FILE = 120
@@ -62,6 +63,31 @@ def show_study(study: Study, *tables: Table) -> None:
     leak = [study.leak_warning(), ""] if study.leaks else []
     selected = f"Selected: {', '.join(map(str, study.features))}"
     show(*leak, *tables, *study.glossary(), "", selected, study.conclusion())
+
+
+def show_shortlist_study(study: ShortlistStudy) -> None:
+    """Print the columns by what they add, the held-out score of each size, and the verdict."""
+    prices, before = study.model.costs, 0.0
+    steps = []
+    for name, score in study.contributions:
+        steps.append([name, f"{score - before:+.3f}", score, *([] if prices is None else [f"{prices.get(name, 1):g}"])])
+        before = score
+    titles = ["Column", "Adds", "So far", *["Price"] * (prices is not None)]
+    tables = [table("The shortlist, by how well neighbours predict the rows seen (0 to 1)", titles, steps)]
+    if study.verdict is None:
+        return show_study(study, *tables, comparisons(study))
+    further, rows = list(study.further_measures()), []
+    for each in study.held_out_table.to_dict("records"):
+        adds = (
+            study.ranked[each["n_features"] - 1]
+            if each["method"].startswith("Top ") and each["n_features"] <= 10
+            else ""
+        )
+        span = f"{each['low']:.3f} to {each['high']:.3f}" if each["n_features"] else ""
+        measures = (f"{each[name]:.4g}" if study.problem.is_number else each[name] for name in further)
+        rows.append([each["method"], each["n_features"], each["score"], span, *measures, adds])
+    titles = ["", "Columns", study.measure.name, "95% interval", *further, "Next column"]
+    return show_study(study, *tables, table("On held-out rows", [name[:1].upper() + name[1:] for name in titles], rows))
 
 
 def show_metric_study(study: MetricStudy) -> None:

@@ -1,4 +1,4 @@
-"""The papers' tables. `tables/CREDITS.md` names the people who made them."""
+"""The tables that come with the package. `tables/CREDITS.md` names the people who made them."""
 
 from importlib.resources import files
 
@@ -7,7 +7,8 @@ import pandas as pd
 from featuregym._base.checks import unknown
 from featuregym.data.generators import make_cube
 
-DATASETS = ("glass", "wine", "vehicle", "sonar", "zoo", "mushroom", "cube")
+DATASETS: tuple[str, ...] = ("glass", "wine", "vehicle", "sonar", "zoo", "mushroom", "cube")
+DATASETS += ("segment", "spambase", "chess", "splice", "satimage", "concrete")
 
 
 def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
@@ -15,7 +16,9 @@ def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
 
     Parameters
     ----------
-    name : {"glass", "wine", "vehicle", "sonar", "zoo", "mushroom", "cube"}
+    name : str
+        "glass", "wine", "vehicle", "sonar", "zoo", "mushroom", "cube", "segment", "spambase", "chess", "splice" or
+        "satimage", whose labels are classes; or "concrete", whose label is a number.
 
     Examples
     --------

@@ -110,3 +110,10 @@ def _moments(table: Table) -> tuple[np.ndarray, np.ndarray]:
     count = np.maximum(count, 1)
     mean = total / count
     return low + span * mean, span * np.sqrt(np.maximum(squares / count - mean**2, 0))
+
+
+def standardised(numbers: np.ndarray, most: float = 5.0) -> np.ndarray:
+    """Return z-scores in any units, with those beyond `most` drawn in."""
+    numbers = numbers / (np.abs(numbers).max() or 1)
+    clipped = ((numbers - numbers.mean()) / (numbers.std() or 1)).clip(-most, most)
+    return clipped - clipped.mean()

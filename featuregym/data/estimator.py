@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featuregym._base.errors import InputError, checking_input, warn
 from featuregym.data.encoding import Encoder
-from featuregym.data.labels import encode_labels
+from featuregym.data.labels import as_vector, encode_labels
 from featuregym.data.plan import ReadingPlan
 from featuregym.data.profile import Profile
 from featuregym.data.schema import Cells, Schema, as_cells
@@ -100,6 +100,17 @@ class TableEstimator(BaseEstimator):
         if len(names) != self.n_features_in_:
             raise InputError(f"input_features should have length equal to {self.n_features_in_}, got {len(names)}.")
         return names
+
+
+class AnyClassesMixin:
+    """Accuracy for any classes. scikit-learn's own refuses those such as 0.5 and 1.5."""
+
+    predict: Any
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the rows of `X`, by any `sample_weight`, whose class in `y` is predicted."""
+        predicted = self.predict(X)
+        return float(np.average(predicted == as_vector(y, len(predicted)), weights=sample_weight))
 
 
 class TableEncoder(TransformerMixin, TableEstimator):

@@ -1,5 +1,6 @@
 """Rows that belong together: those of one subject, and exact copies."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def find_copies(values: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
     """
     kinds = _distinct_rows(values)
     n_kinds = kinds.max() + 1
-    if n_kinds == len(values) or n_kinds < _LEAST_DISTINCT_ROWS or not _repeats_beyond_chance(values, labels, kinds):
+    if n_kinds == len(values) or _has_few_values(values, kinds) or not _repeats_beyond_chance(values, labels, kinds):
         return None
     repeated = np.flatnonzero(np.bincount(kinds)[kinds] >= _USUAL_COUNT)
     expected = np.full(len(repeated), float(len(values)))
@@ -58,6 +59,15 @@ def find_copies(values: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
     kinds[common] = n_kinds + np.arange(len(common))
     copies = pd.factorize(kinds)[0]
     return None if copies.max() + 1 == len(values) else copies
+
+
+def _has_few_values(values: np.ndarray, kinds: np.ndarray) -> bool:
+    """A handful of distinct rows are the cells of a design, unless each is several measurements of its own."""
+    if kinds.max() + 1 >= _LEAST_DISTINCT_ROWS:
+        return False
+    distinct = np.sort(values[np.unique(kinds, return_index=True)[1]], axis=0)
+    is_measured = (np.diff(distinct, axis=0) > 0).all(axis=0) & (distinct % 1 > 0).any(axis=0)
+    return len(distinct) < 4 or is_measured.sum() < 3
 
 
 def _repeats_beyond_chance(values: np.ndarray, labels: np.ndarray, kinds: np.ndarray) -> bool:
@@ -80,9 +90,14 @@ def _distinct_rows(values: np.ndarray) -> np.ndarray:
     factors = np.random.default_rng(0).integers(2**63, size=values.shape[1], dtype=np.uint64) * np.uint64(
         2
     ) + np.uint64(1)
-    step, hashes = max(1, _CELLS_AT_ONCE // values.shape[1]), []
+    return pd.factorize(np.concatenate([(block * factors).sum(axis=1) for block in cell_hashes(values)]))[0]
+
+
+def cell_hashes(values: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield a 64-bit hash of each cell, a few rows at a time."""
+    step = max(1, _CELLS_AT_ONCE // values.shape[1])
     for start in range(0, len(values), step):
         block = values[start : start + step].astype(np.float64) + 0.0  # Adding zero gives -0 the bits of 0.
         bits = np.where(np.isnan(block), np.inf, block).view(np.uint64)
-        hashes.append(((bits ^ (bits >> np.uint64(32))) * factors).sum(axis=1))
-    return pd.factorize(np.concatenate(hashes))[0]
+        bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        yield bits ^ (bits >> np.uint64(29))

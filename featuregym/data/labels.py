@@ -9,6 +9,9 @@ from featuregym._base.errors import InputError, checking_input
 
 MAX_CLASSES = 1000
 _FEW_CLASSES = 20
+_SURELY_CLASSES = 10
+_N_RANGES = 5
+FOR_NUMBERS = "To predict a number, use featuregym shortlist, or ShortlistRegressor in Python."
 
 
 def as_vector(y: Any, n_rows: int | None = None) -> np.ndarray:
@@ -48,11 +51,50 @@ def encode_labels(y: Any, n_rows: int | None = None) -> tuple[np.ndarray, np.nda
     if fractional and not declared and k > min(_FEW_CLASSES, n // 5):
         raise InputError(
             f"The label is continuous: it has {k:,} different numbers in {n:,} rows. "
-            "Choose a column of classes, or cut this one into ranges."
+            f"{FOR_NUMBERS} Otherwise choose a column of classes, or cut this one into ranges."
         )
     if not declared and (k == n > 2 or k > max(_FEW_CLASSES, n // 2)):
         how = "different in every row" if k == n else f"different in most rows ({k:,} values in {n:,})"
-        raise InputError(f"The label is {how}, like an identifier or a continuous value, so it has no classes.")
+        hint = f" {FOR_NUMBERS}" * (classes.dtype.kind in "fiu")
+        raise InputError(f"The label is {how}, like an identifier or a continuous value, so it has no classes.{hint}")
     if k > MAX_CLASSES:
-        raise InputError(f"The label has {k:,} classes; the limit is {MAX_CLASSES:,}.")
+        raise InputError(f"The label has {k:,} classes; the limit is {MAX_CLASSES:,}. {FOR_NUMBERS}")
     return codes.astype(np.int32), classes.astype(vector.dtype)
+
+
+def as_numbers(y: Any, n_rows: int) -> np.ndarray:
+    """Return a label that is a number, as floats."""
+    try:
+        numbers = as_vector(y, n_rows).astype(np.float64)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"The label must be a number here, but {error}.") from None
+    if np.ptp(as_vector(numbers)) == 0:
+        rows = "1 sample" if n_rows == 1 else f"{n_rows:,} rows"
+        raise InputError(f"The label is constant: it is {numbers[0]:g} in all {rows}, so there is nothing to predict.")
+    return numbers
+
+
+def in_ranges(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cut numbers into ranges of about equal count, and return them as `encode_labels` would. Ties stay together."""
+    _, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    middles = (np.cumsum(counts) - counts / 2) / len(numbers)
+    classes, codes = np.unique((middles * _N_RANGES).astype(np.int64), return_inverse=True)
+    return codes[places].astype(np.int32), classes
+
+
+def holds_numbers(y: Any) -> bool:
+    """Return whether a label is more likely a measurement than classes that are written as numbers."""
+    vector = as_vector(y)
+    if vector.dtype.kind not in "fiu" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+        return False
+    values, counts = np.unique(vector, return_counts=True)
+    if (values % 1 != 0).any():
+        return len(values) > max(2, min(_SURELY_CLASSES, len(vector) // 5))
+    if len(values) > max(2, len(vector) // 2):
+        return True
+    if len(values) <= _SURELY_CLASSES or str(getattr(y, "name", "")).lower() == "class":
+        return False
+    # Codes of classes run without gaps, and have no thin tails.
+    return not (len(values) <= 30 and np.ptp(values) == len(values) - 1 and 2 * counts.min() >= counts.mean())

@@ -8,7 +8,7 @@ import numpy as np
 
 from featuregym._base.errors import InputError
 from featuregym.data.groups import encode_groups, find_copies
-from featuregym.data.labels import encode_labels
+from featuregym.data.labels import as_numbers, encode_labels, in_ranges
 from featuregym.data.pooling import MOST_CATEGORIES, pool_by_class
 from featuregym.data.sampling import stratified_sample
 from featuregym.data.schema import Schema, as_cells
@@ -16,13 +16,19 @@ from featuregym.data.schema import Schema, as_cells
 
 @dataclass(frozen=True)
 class Table:
-    """Feature values as `Schema.values` gives them, and each row's class number, and the user's groups if any."""
+    """Feature values as `Schema.values` gives them, and each row's class number.
+
+    A label that is a number is the `target`, and its classes are ranges of about equal count.
+    `groups` and `weights` are the user's, if any.
+    """
 
     schema: Schema
     values: np.ndarray
     labels: np.ndarray
     classes: np.ndarray
     groups: np.ndarray | None = None
+    target: np.ndarray | None = None
+    weights: np.ndarray | None = None
 
     @classmethod
     def unlabelled(cls, X: Any) -> "Table":
@@ -41,6 +47,18 @@ class Table:
         table = cls.unlabelled(X)
         return table.with_labels(*encode_labels(y, table.n_rows), encode_groups(groups, table.n_rows))
 
+    @classmethod
+    def measured(cls, X: Any, y: Any, groups: Any = None) -> "Table":
+        """Check `X`, `groups`, and a label `y` that is a number."""
+        table = cls.unlabelled(X).for_label(y, is_number=True)
+        return table.with_labels(table.labels, table.classes, encode_groups(groups, table.n_rows))
+
+    def for_label(self, y: Any, is_number: bool) -> "Table":
+        """Return the table with the label `y`, and its text not pooled."""
+        target = as_numbers(y, self.n_rows) if is_number else None
+        labels, classes = encode_labels(y, self.n_rows) if target is None else in_ranges(target)
+        return replace(self, labels=labels, classes=classes, target=target)
+
     def with_labels(self, labels: np.ndarray, classes: np.ndarray, groups: np.ndarray | None = None) -> "Table":
         """Return the table with these class numbers, by which its text columns of many values are pooled."""
         table = replace(self, labels=labels, classes=classes, groups=groups)
@@ -49,6 +67,11 @@ class Table:
         found = {j: pooling for j in crowded if (pooling := pool_by_class(self.values[:, j], labels, groups))}
         schema = replace(self.schema, pools={j: pools for j, (pools, _) in found.items()})
         return table._recoded(schema, {j: codes for j, (_, codes) in found.items()})
+
+    def weighted(self, weights: np.ndarray | None) -> "Table":
+        """Return the table with these weights, and without the rows that have none."""
+        table = self if weights is None else replace(self, weights=weights)
+        return table if weights is None or weights.all() else table.rows(np.flatnonzero(weights))
 
     def _recoded(self, schema: Schema, columns: dict[int, np.ndarray]) -> "Table":
         if not columns:
@@ -112,12 +135,12 @@ class Table:
 
     def rows(self, rows: np.ndarray) -> "Table":
         """Return the table of the given rows."""
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, values=self.values[rows], labels=self.labels[rows], groups=groups)
+        by_row = {name: getattr(self, name) for name in ("values", "labels", "groups", "target", "weights")}
+        return replace(self, **{name: each[rows] for name, each in by_row.items() if each is not None})
 
     def columns(self, features: np.ndarray) -> "Table":
-        """Return the table of the given features, which are in column order."""
-        if len(features) == self.n_features:
+        """Return the table of the given features."""
+        if np.array_equal(features, np.arange(self.n_features)):
             return self
         return replace(self, schema=self.schema.take(features.tolist()), values=self.values[:, features])
 

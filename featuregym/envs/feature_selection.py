@@ -19,7 +19,6 @@ from featuregym._base.errors import InputError, SearchWarning, checking_input, w
 from featuregym._base.text import listing
 from featuregym.data.estimator import TableEncoder
 from featuregym.data.folds import shuffled_splits, splits_for
-from featuregym.data.groups import encode_groups
 from featuregym.data.labels import as_vector
 from featuregym.data.sampling import draw_seed
 from featuregym.data.schema import Cells, Schema, as_cells
@@ -30,7 +29,6 @@ from featuregym.envs.score_scale import score_scale, suited_scoring
 from featuregym.envs.views import Descriptors
 from featuregym.evolution.metrics import search_sample
 
-_TARGET_RANGES = 5
 _LARGEST = float(np.finfo(np.float32).max) / 4
 
 
@@ -108,18 +106,18 @@ class FeatureSelectionEnv(SelectionEnv):
 
     def front_frame(self, entries: Sequence[Entry] | None = None) -> pd.DataFrame:
         """Return the front or other `entries`, with each group as its columns. `n_features` counts choices."""
-        best = self.front.best() if entries is None else entries
+        best = self.front.shown() if entries is None else entries
         spelt = [(self.columns(entry.features), entry.score) for entry in best]
         frame = front_frame([Entry(each, np.ones(len(each)), score) for each, score in spelt], self.sample.schema.names)
-        return frame.assign(n_features=[len(entry.features) for entry in best])
+        costs = {"cost": [self.prices[list(entry.features)].sum() for entry in best]} if self.is_priced else {}
+        return frame.assign(n_features=[len(entry.features) for entry in best], **costs)
 
     def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Choices:
         self._X = as_cells(X)
         self._y = as_vector(y, len(self._X))
         classifies = is_classifier(self.estimator)
-        labelled = Table.labelled if classifies else _in_ranges
-        self.table = table = labelled(_describable(self._X), y if classifies else self._y, self._groups)
-        self.target = None if classifies else self._y.astype(float)
+        labelled = Table.labelled if classifies else Table.measured
+        self.table = table = labelled(_describable(self._X), y, self._groups)
         table.check_usable()
         self.sample = search_sample(table, rng)
 
@@ -192,16 +190,6 @@ def _describable(X: Cells) -> Cells:
         X.apply(lambda column: column.rank() if column.dtype.kind in "mM" else column)
         if any(dtype.kind in "mM" for dtype in X.dtypes)
         else X
-    )
-
-
-def _in_ranges(X: Cells, y: np.ndarray, groups: Any) -> Table:
-    """Give the descriptors a regression's target as classes: ranges of equal count."""
-    ranks = pd.Series(y.astype(float)).rank(method="first").to_numpy() - 1
-    n_ranges = min(_TARGET_RANGES, len(y))
-    table = Table.unlabelled(X)
-    return table.with_labels(
-        (ranks * n_ranges // len(y)).astype(np.int32), np.arange(n_ranges), encode_groups(groups, len(y))
     )
 
 

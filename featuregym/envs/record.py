@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import isnan
 
+import numpy as np
+
 from featuregym._base.monitor import Monitor
 from featuregym.envs.cache import BoundedCache
 from featuregym.envs.front import Entry, Features, Front
@@ -30,12 +32,14 @@ class Record:
     def __init__(self) -> None:
         self.n_evaluations = 0
         self.budget: Budget | None = None
-        self.begin(0.0, (), 0)
+        self.begin(0.0, bool)
 
-    def begin(self, trivial_score: float, start: Features, max_features: int) -> None:
-        """Start afresh. The front takes only sets that hold `start` and have at most `max_features`."""
-        self._trivial_score, self._start, self._max_features = trivial_score, set(start), max_features
-        self.front = Front()
+    def begin(
+        self, trivial_score: float, is_eligible: Callable[[Features], bool], prices: np.ndarray | None = None
+    ) -> None:
+        """Start afresh. The front takes only the sets that are eligible."""
+        self._trivial_score, self._is_eligible = trivial_score, is_eligible
+        self.front = Front(prices)
         self.expire_scores()
 
     def expire_scores(self) -> None:
@@ -57,7 +61,7 @@ class Record:
                 self.budget.monitor.advance(1 / self.budget.total)
             if isnan(entry.score):  # The task could not score it.
                 return self._scores.store(features, self._trivial_score)
-            if len(features) <= self._max_features and self._start.issubset(features):
+            if self._is_eligible(features):
                 self.front.offer(entry)
             score = self._scores.store(features, entry.score)
         return score

@@ -1,6 +1,7 @@
 """What all plots share."""
 
 from collections.abc import Iterable
+from textwrap import wrap
 
 from matplotlib.axes import Axes
 
@@ -25,3 +26,8 @@ def label(text: object, width: int = 26) -> str:
 
 def labels(texts: Iterable[object], width: int = 26) -> list[str]:
     return [label(text, width) for text in texts]
+
+
+def wrapped(text: object, width: int = 22) -> str:
+    """Like `label`, but over several lines rather than shortened."""
+    return "\n".join(wrap(printable(text, 5 * width), width)).replace("$", r"\$")

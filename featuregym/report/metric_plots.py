@@ -20,7 +20,7 @@ _MARKERS = "os^DvPX*<>"
 
 
 def plot_front(model: Any, ax: Axes | None = None) -> Axes:
-    """Plot the best score of each size, from a fitted selector (whose choice is starred) or from `solve`.
+    """Plot the best score of each size or price, from a fitted selector (whose choice is starred) or from `solve`.
 
     Parameters
     ----------
@@ -37,16 +37,18 @@ def plot_front(model: Any, ax: Axes | None = None) -> Axes:
     ax, front = axes_or_new(ax), model if isinstance(model, pd.DataFrame) else model.front_
     if front.empty:
         raise InputError("There is no front to plot, because no agent searched.")
-    ax.plot(front.n_features, front.score, "o-", label="best set of that size")
+    is_priced = "cost" in front
+    size = "cost" if is_priced else "n_features"
+    ax.plot(front[size], front.score, "o-", label="best set at that price" if is_priced else "best set of that size")
     if not isinstance(model, pd.DataFrame):
         kept = {model.schema_.names[j] for j in model.get_support(indices=True)}
         chosen = front[[set(features) == kept for features in front.features]]
-        ax.plot(chosen.n_features, chosen.score, "*", color=ACCENT, markersize=17, label="chosen")
+        ax.plot(chosen[size], chosen.score, "*", color=ACCENT, markersize=17, label="chosen")
     if front.n_features.max() > 3 * len(front) + 5:  # EDML's last row has every feature.
         ax.set_xscale("log")
-    else:
+    elif not is_priced:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.set(xlabel="Features", ylabel="Score on the rows searched")
+    ax.set(xlabel="Price" if is_priced else "Features", ylabel="Score on the rows searched")
     ax.grid(alpha=0.3)
     ax.legend(loc="best")
     return ax

@@ -18,13 +18,15 @@ from featuregym._base.text import printable
 from featuregym.data.sampling import stratified_sample
 from featuregym.data.table import Table
 from featuregym.lcs.clusters.stand_ins import stand_ins
-from featuregym.report.metric_plots import plot_front, plot_rows, plot_weights
-from featuregym.report.rule_plots import plot_dissimilarity, plot_rule_coverage
-from featuregym.studies.metric_study import MetricStudy
+from featuregym.report.label_plots import plot_calibration, plot_effect, plot_predicted, plot_sizes
+from featuregym.report.metric_plots import plot_front
 from featuregym.studies.rule_study import RuleStudy
-from featuregym.studies.study import SELECTED
+from featuregym.studies.shortlist_study import ShortlistStudy
+from featuregym.studies.study import CONFIDENCE, SELECTED, Study
 
 _ROWS_FOR_STAND_INS = 2000
+_MOST_EFFECTS = 20
+_MOST_CLASSES = 10
 
 
 class Picture(NamedTuple):
@@ -32,10 +34,10 @@ class Picture(NamedTuple):
     source: str
 
 
-def render_report(study: MetricStudy | RuleStudy, notes: list[str], command: str) -> str:
+def render_report(study: Study, notes: list[str], command: str) -> str:
     """Return the page for a study. `notes` say what was read, and `command` repeats the study."""
     X, y = study.problem.X, study.problem.y
-    rows = stratified_sample(y.factorize()[0], _ROWS_FOR_STAND_INS, np.random.default_rng(0))
+    rows = stratified_sample(study.problem.table.labels, _ROWS_FOR_STAND_INS, np.random.default_rng(0))
     folds = study.features_by_fold
     times_chosen = Counter(dict.fromkeys(study.features, 0))
     times_chosen.update(feature for features in folds for feature in features)
@@ -55,7 +57,13 @@ def render_report(study: MetricStudy | RuleStudy, notes: list[str], command: str
         times_chosen=sorted(times_chosen.most_common(), key=lambda pair: pair[0] not in study.features)[
             : len(study.features) + 8
         ],
-        pictures=list(_pictures(study)),
+        steps=_steps(study),
+        effects=list(_effects(study)),
+        sizes=list(_sizes(study)),
+        held_out=study.held_out_table.to_dict("records") if isinstance(study, ShortlistStudy) else [],
+        further=list(study.further_measures()) if isinstance(study, ShortlistStudy) else [],
+        fit=_fit(study),
+        **_confusion(study),
         stand_ins=stand_ins(Table.unlabelled(X.iloc[rows]), study.features),
         rules=list(study.model[1].rules_.itertuples()) if isinstance(study, RuleStudy) else [],
         notes=notes,
@@ -72,32 +80,80 @@ def _as_text(value: Any) -> Any:
     return value if hasattr(value, "__html__") else printable(value)  # Our own macros are markup already.
 
 
-def _pictures(study: MetricStudy | RuleStudy) -> Iterator[Picture]:
-    X, y, model = study.problem.X, study.problem.y, study.model
-    if isinstance(study, RuleStudy):
-        selector, classifier = model
-        yield _draw(
-            "How alike the columns are. Boxes are clusters; stars are the chosen.",
-            partial(plot_dissimilarity, selector),
-            6,
-        )
-        yield _draw(
-            "Which rows the first rules match.", partial(plot_rule_coverage, classifier, selector.transform(X), y), 5.2
-        )
-        if len(selector.front_):
-            yield _draw(
-                "What each further column adds, on the search's inner folds.", partial(plot_front, selector), 3.6
-            )
-        return
-    yield _draw("The rows as the chosen columns see them.", partial(plot_rows, model, X, y), 4.8)
-    yield _draw("What each further column adds.", partial(plot_front, model), 3.6)
-    if len(model.history_):
-        yield _draw("The weights as the search went on, before their final tuning.", partial(plot_weights, model), 3.8)
+def _steps(study: Study) -> list[tuple[Any, float, float]]:
+    names, scores = zip(*study.contributions, strict=True)
+    return list(zip(names, np.diff([0, *scores]).tolist(), scores, strict=True))
 
 
-def _draw(caption: str, plot: Callable[..., Any], height: float) -> Picture:
+def _effects(study: Study) -> Iterator[Picture]:
+    problem = study.problem
+    decision = getattr(study.model, "decision_", None)
+    positive = None if decision is None or decision.positive is None else study.model.classes_[decision.positive]
+    has_legend = not problem.is_number and problem.table.n_classes > 2
+    for name, _ in study.contributions[:_MOST_EFFECTS]:
+        column = problem.X[name]
+        is_text = column.dtype.kind not in "fiu"
+        n_lines = (
+            sum(1 + len(str(each)) // 20 for each in column.value_counts().index[:10])
+            if is_text
+            else min(column.nunique(), 8)
+        )
+        if has_legend:
+            n_lines = max(n_lines, 0.7 * sum(1 + len(str(each)) // 16 for each in problem.table.classes[:11]))
+        plot = partial(plot_effect, column, problem.y, is_number=problem.is_number, positive=positive)
+        yield _draw(str(name), plot, (5.2, 1.1 + 0.24 * min(n_lines, 40)))
+
+
+def _sizes(study: Study) -> Iterator[Picture]:
+    if isinstance(study, ShortlistStudy) and study.held_out_table.method.str.startswith("Top ").any():
+        plot = partial(plot_sizes, study.held_out_table, len(study.features), study.measure.name)
+        yield _draw("What each further column is worth on held-out rows.", plot, (8.5, 3.2))
+        if "cost" not in study.model.front_:
+            return
+    selector = study.model[0] if isinstance(study, RuleStudy) else study.model
+    yield _draw("The best sets that the search found, on rows that it saw.", partial(plot_front, selector), (8.5, 3.2))
+
+
+def _predictions(study: Study) -> np.ndarray:
+    return study.out_of_fold.predictions[SELECTED] if study.out_of_fold else study.comparisons[SELECTED].predictions
+
+
+def _fit(study: Study) -> Picture | None:
+    """Draw predicted against actual, or the calibration of any probabilities."""
+    truth, predictions = study.problem.truth, _predictions(study)
+    if study.problem.is_number:
+        return _draw("Predicted against actual.", partial(plot_predicted, truth, predictions), (5.2, 4))
+    if predictions.dtype.kind == "f":
+        positive = study.model.decision_.positive
+        caption = f"Can the probability of {study.model.classes_[positive]} be taken at its word?"
+        return _draw(caption, partial(plot_calibration, predictions, truth == positive), (5.2, 4))
+    if study.out_of_fold and CONFIDENCE in study.out_of_fold.extras:
+        plot = partial(plot_calibration, study.out_of_fold.extras[CONFIDENCE], predictions == truth)
+        return _draw("Can the probability of the predicted class be taken at its word?", plot, (5.2, 4))
+    return None
+
+
+def _confusion(study: Study) -> dict[str, Any]:
+    """Return the confusion matrix or, of many classes, its commonest mistakes."""
+    table = study.problem.table
+    if study.problem.is_number:
+        return {"classes": [], "confusion": [], "mistakes": []}
+    k, names = table.n_classes, list(map(str, table.classes))
+    counts = np.bincount(table.labels * k + study.measure.decide(_predictions(study)), minlength=k * k).reshape(k, k)
+    if k <= _MOST_CLASSES:
+        return {"classes": names, "confusion": counts.tolist(), "mistakes": []}
+    np.fill_diagonal(counts, 0)
+    worst = [divmod(cell, k) for cell in np.argsort(-counts, axis=None, kind="stable")[:_MOST_CLASSES]]
+    return {
+        "classes": [],
+        "confusion": [],
+        "mistakes": [(names[i], names[j], counts[i, j]) for i, j in worst if counts[i, j]],
+    }
+
+
+def _draw(caption: str, plot: Callable[..., Any], size: tuple[float, float]) -> Picture:
     """Text is left to the browser to set, because it has fonts for every script."""
-    figure, drawing = Figure(figsize=(8.5, height), layout="constrained"), BytesIO()
+    figure, drawing = Figure(figsize=size, layout="constrained"), BytesIO()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "featuregym"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         plot(ax=figure.subplots())

@@ -12,8 +12,7 @@ from featuregym.agents.policy import Policy
 from featuregym.report.agent_plots import plot_learning_curve
 from featuregym.report.page import render_report
 from featuregym.storage import save
-from featuregym.studies.metric_study import MetricStudy
-from featuregym.studies.rule_study import RuleStudy
+from featuregym.studies.study import Study
 
 FILES = ("model.fgm", "result.json", "report.html")
 
@@ -24,7 +23,7 @@ def check_folder(folder: Path, overwrite: bool) -> None:
         check_writable(folder / name, overwrite)
 
 
-def write_results(study: MetricStudy | RuleStudy, notes: list[str], command: str, folder: Path, overwrite: bool) -> str:
+def write_results(study: Study, notes: list[str], command: str, folder: Path, overwrite: bool) -> str:
     """Write the three files, the model first, and return a sentence that says what was written."""
     with ExitStack() as drafts:
         model, result = (drafts.enter_context(writing(folder / name, overwrite)) for name in FILES[:2])

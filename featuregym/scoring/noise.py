@@ -14,9 +14,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from featuregym.data.binning import bin_by_rank
-from featuregym.data.encoding import Encoder
+from featuregym.data.encoding import Encoder, standardised
 from featuregym.data.table import Table
 from featuregym.scoring.entropies import Entropies
+from featuregym.scoring.linear import orthonormal
 from featuregym.scoring.shuffling import Shuffler
 
 # The chance that some noise column of the table passes: by itself, beside columns that have passed, or in company.
@@ -31,13 +32,13 @@ Statistic = Callable[[np.ndarray], np.ndarray]  # Of orders of the column's rows
 
 
 class NoiseTest:
-    """Tests columns of one table. For a label that is a number, `table` has its ranges and `target` the number."""
+    """Tests columns of one table."""
 
-    def __init__(self, table: Table, rng: np.random.Generator, target: np.ndarray | None = None) -> None:
+    def __init__(self, table: Table, rng: np.random.Generator) -> None:
         self._shuffler = shuffler = Shuffler(table, rng)
         self._table, self._width = table, max(int(table.usable.sum()), 1)
         self._labels = np.unique(table.labels[shuffler.rows], return_inverse=True)[1]
-        self._target = None if target is None else target[shuffler.rows, None].astype(float)
+        self._target = None if table.target is None else standardised(table.target[shuffler.rows])[:, None]
         self._n, self._k = len(self._labels), self._labels.max() + 1
         self._orders = np.empty((0, self._n), np.int64)
         self._levels, self._points, self._chance = cache(self._bin), cache(self._encode), cache(self._measure)
@@ -131,10 +132,10 @@ class NoiseTest:
         is_lopsided = np.unique(column[:, 0], return_counts=True)[1].max() > 0.8 * self._n
         if column.shape[1] > 1 or is_lopsided:
             return partial(np.sum, axis=1), 0
-        basis = _orthonormal(np.hstack([np.ones((self._n, 1)), *map(self._points, given)]))
+        basis = orthonormal(np.hstack([np.ones((self._n, 1)), *map(self._points, given)]))
         label = self._target if self._target is not None else np.eye(self._k)[self._labels]
         label = label / np.maximum(np.abs(label).max(axis=0), np.finfo(float).tiny)
-        label = _orthonormal(label - basis @ (basis.T @ label))
+        label = orthonormal(label - basis @ (basis.T @ label))
         n_free = self._n - basis.shape[1]
 
         def statistic(orders: np.ndarray) -> np.ndarray:
@@ -162,8 +163,3 @@ class NoiseTest:
             _, places, counts = np.unique(points[:, 0], return_inverse=True, return_counts=True)
             return ((np.cumsum(counts) - counts / 2)[places, None] / self._n - 0.5) * 12**0.5
         return points.clip(*np.quantile(points, [0.025, 0.975]))
-
-
-def _orthonormal(columns: np.ndarray) -> np.ndarray:
-    axes, lengths, _ = np.linalg.svd(columns, full_matrices=False)
-    return axes[:, lengths > 1e-7 * max(lengths[0], 1)]

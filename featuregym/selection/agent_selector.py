@@ -15,9 +15,10 @@ from featuregym.envs.feature_selection import FeatureSelectionEnv
 from featuregym.envs.front import Entry, Features, smallest_within
 from featuregym.scoring.noise import NoiseTest
 from featuregym.selection.columns import ColumnSelector
-from featuregym.selection.sizing import DEFAULT_TOLERANCE, choose_without_noise, with_entry
+from featuregym.selection.sizing import choose_without_noise, with_entry
 
 MOST_EVALUATIONS_PER_FEATURE = 40
+_SHARE_OF_LEAD, _SHARE_OF_ERROR = 0.005, 0.15
 
 
 @shares_docs(solve, ColumnSelector)
@@ -41,11 +42,11 @@ class AgentSelector(ColumnSelector):
         A hard cap; 10 by default. A group counts as one feature.
     tolerance : float, optional
         Keep the smallest set whose score is within this of the best, in the score's units. By default each feature
-        must add 1% of the best set's lead on a constant guess, and a fifth of the score's standard error; and columns
+        must add 0.5% of the best set's lead on a constant guess, and 15% of the score's standard error; and columns
         that tell no more than shuffled ones would are dropped. If none is left, the best stays, with a warning.
     max_evaluations : int, optional
         Sets to cross-validate. By default half as many as forward selection would, and at most 40
-        for each of `max_features`.
+        for each of `max_features`; with no `tolerance`, a few more then try the best set without its members.
     keep : list, optional
         Features that must stay, by name or position.
     max_time : float, optional
@@ -131,8 +132,8 @@ class AgentSelector(ColumnSelector):
                 if front := env.front.best():
                     self._keep(X, env, front[pick(front)])
                 raise
-        front = env.found()
-        self._keep(X, env, _choose(env, given, rng) if tolerance is None else front[pick(front)])
+            front = env.found()
+            self._keep(X, env, _choose(env, given, rng, monitor) if tolerance is None else front[pick(front)])
         return self
 
     def _keep(self, X: Any, env: FeatureSelectionEnv, chosen: Entry) -> None:
@@ -142,15 +143,19 @@ class AgentSelector(ColumnSelector):
         self.front_ = env.front_frame(with_entry(env.front.best(), chosen))
 
 
+def _price(env: FeatureSelectionEnv) -> float:
+    """Return what a feature must add, in the score's own scale and noise."""
+    lead = max(entry.score for entry in env.found()) - env.trivial_score
+    return max(_SHARE_OF_LEAD * lead, _SHARE_OF_ERROR * env.standard_error())
+
+
 def _worth_their_size(env: FeatureSelectionEnv, entries: Sequence[Entry]) -> int:
-    """Return the place of the best entry, once each feature has paid a price in the score's own scale and noise."""
-    lead = max(entry.score for entry in entries) - env.trivial_score
-    price = max(DEFAULT_TOLERANCE * lead, env.standard_error() / 5)
+    price = _price(env)
     return int(np.argmax([entry.score - price * len(entry.features) for entry in entries]))
 
 
-def _choose(env: FeatureSelectionEnv, max_evaluations: int | None, rng: np.random.Generator) -> Entry:
-    noise = NoiseTest(env.table, rng, env.target)
+def _choose(env: FeatureSelectionEnv, max_evaluations: int | None, rng: np.random.Generator, monitor: Monitor) -> Entry:
+    noise = NoiseTest(env.table, rng)
     # The best of many sets is this much too good by luck alone.
     luck = (1 + np.sqrt(2 * np.log(env.n_evaluations + 1))) * env.standard_error()
 
@@ -158,15 +163,32 @@ def _choose(env: FeatureSelectionEnv, max_evaluations: int | None, rng: np.rando
         passed = set(noise.real(env.columns(features), env.columns(env.start)))
         return tuple(j for j in features if not passed.isdisjoint(env.columns((j,))))
 
+    def can_score(features: Features) -> bool:
+        return (
+            not features
+            or env.is_cached(features)
+            or (env.n_evaluations < (max_evaluations or np.inf) and not monitor.expired)
+        )
+
     def shrink(entry: Entry, rest: Features) -> Entry | None:
-        if rest and not env.is_cached(rest) and env.n_evaluations >= (max_evaluations or np.inf):
+        if not can_score(rest):
             return None
         score = env.evaluate(rest)
         if entry.score - max(score, env.trivial_score) > luck:
             return entry  # The estimator finds something there that the test cannot see, such as the words of a text.
         return Entry(rest, np.ones(len(rest)), score) if score != env.trivial_score else None
 
-    return choose_without_noise(env.found(), partial(_worth_their_size, env), real, shrink)
+    chosen, price = choose_without_noise(env.found(), partial(_worth_their_size, env), real, shrink), _price(env)
+    for leaving in chosen.features:  # The search may not have tried the set without each member.
+        rest = tuple(j for j in chosen.features if j != leaving)
+        if (
+            rest
+            and leaving not in env.start
+            and can_score(rest)
+            and (score := env.evaluate(rest)) > chosen.score - price
+        ):
+            chosen = chosen if score == env.trivial_score else Entry(rest, np.ones(len(rest)), score)
+    return chosen
 
 
 def _default_budget(env: FeatureSelectionEnv) -> int:

@@ -23,9 +23,13 @@ from featuregym.lcs.ucs.levels import MAX_LEVELS, Levels
 from featuregym.lcs.ucs.rule_model import RuleModel
 from featuregym.lcs.ucs.rule_set import RuleSet
 from featuregym.selection.agent_selector import AgentSelector
+from featuregym.selection.decision import Decision
 from featuregym.selection.feature_clusters import FeatureClusterSelector
+from featuregym.selection.inputs import Inputs
 from featuregym.selection.metric_model import MetricModel
+from featuregym.selection.predictor import Predictor
 from featuregym.selection.redml import EDML, REDML
+from featuregym.selection.shortlist import ShortlistClassifier, ShortlistRegressor
 from featuregym.storage.migrations import upgrade
 
 Arrays = dict[str, np.ndarray]
@@ -33,6 +37,7 @@ Header = dict[str, Any]
 
 _ENCODER = "starts", "category", "mean", "scale", "two_valued"
 _PROFILE = "low", "high", "missing"
+_INPUTS, _PREDICTOR = ("gaps", "crowded", "starts", "means"), ("linear", "blend", "scale")
 _METRIC = "weights", "scales", "centroids"
 _LEVELS = {"cuts": np.float64, "counts": np.int64, "is_text": np.bool_}
 _CONDITIONS = {"features": np.int32, "masks": np.uint64, "lengths": np.int32}
@@ -98,6 +103,8 @@ def _plain_parameters(model: Any) -> Header:
     def to_plain(value: Any) -> Any:
         if isinstance(value, np.generic | np.ndarray | pd.Index):
             return value.tolist()
+        if isinstance(value, pd.Series):
+            return value.tolist() if isinstance(value.index, pd.RangeIndex) or value.dtype == bool else value.to_dict()
         if isinstance(value, set | frozenset | range):
             return sorted(value, key=str)
         raise TypeError
@@ -212,10 +219,38 @@ def _restore_columns(model: Any, header: Header, arrays: Arrays) -> None:
         model.score_ = header["score"]
 
 
+def _dump_shortlist(model: Any, arrays: Arrays) -> Header:
+    predictor = model.predictor_
+    arrays |= {f"encoder/{name}": getattr(predictor.inputs.encoder, name) for name in _ENCODER}
+    arrays |= {f"inputs/{name}": getattr(predictor.inputs, name) for name in _INPUTS}
+    arrays |= {name: getattr(predictor, name) for name in _PREDICTOR} | {"ranking": model.ranking_}
+    header = _dump_columns(model, arrays) | {"trees": predictor.trees}
+    if isinstance(model, ShortlistClassifier):
+        header |= {"classes": _dump_values(model.classes_), "decision": model.decision_}
+    return header
+
+
+def _restore_shortlist(model: Any, header: Header, arrays: Arrays) -> None:
+    _restore_columns(model, header, arrays)
+    encoder = Encoder(**{name: arrays[f"encoder/{name}"] for name in _ENCODER})
+    inputs = Inputs(encoder, **{name: arrays[f"inputs/{name}"] for name in _INPUTS})
+    model.predictor_ = Predictor(inputs, trees=header["trees"], **{name: arrays[name] for name in _PREDICTOR})
+    model.ranking_ = arrays["ranking"].reshape(model.n_features_in_)
+    if isinstance(model.costs, dict):  # JSON's keys are always text.
+        names = {str(name): name for name in model.schema_.names}
+        model.costs = {names[name]: price for name, price in model.costs.items()}
+    if isinstance(model, ShortlistClassifier):
+        model.classes_, model.decision_ = _restore_values(header["classes"]), Decision(*header["decision"])
+    outputs = model.predictor_.predict(np.zeros((1, model.support_.sum())))
+    _require(outputs.size == len(getattr(model, "classes_", [0])))
+
+
 _KINDS: dict[str, tuple[Any, Callable[..., Header], Callable[..., None]]] = {
     "REDML": (REDML, _dump_metric, _restore_metric),
     "EDML": (EDML, _dump_metric, _restore_metric),
     "UCSClassifier": (UCSClassifier, _dump_rules, _restore_rules),
     "FeatureClusterSelector": (FeatureClusterSelector, _dump_columns, _restore_columns),
     "AgentSelector": (AgentSelector, _dump_columns, _restore_columns),
+    "ShortlistClassifier": (ShortlistClassifier, _dump_shortlist, _restore_shortlist),
+    "ShortlistRegressor": (ShortlistRegressor, _dump_shortlist, _restore_shortlist),
 }

@@ -10,7 +10,7 @@ import numpy as np
 
 from featuregym._base.errors import InputError, warnings_as_notes
 from featuregym._base.monitor import Monitor
-from featuregym.studies.held_out import class_numbers, hold_out, make_folds
+from featuregym.studies.held_out import hold_out, make_folds
 from featuregym.studies.leaks import suspected_leaks
 from featuregym.studies.measures import Measure
 from featuregym.studies.problem import Fitted, Method, Problem, Rows
@@ -49,19 +49,21 @@ def conduct(
     fits = _fit_all(problem, methods, monitor.phase(cost / (cost + folds_cost)), notes)
     # A fold often meets a category that its training rows lack, which is no news about the table.
     with warnings_as_notes():
-        out_of_fold = hold_out(problem, in_folds, splits, monitor.part(folds_cost / (cost + folds_cost)), notes)
-        seen = {name: (fitted.features, class_numbers(fitted, problem)) for name, fitted in fits.items()}
+        out_of_fold = hold_out(
+            problem, in_folds, splits, measure, monitor.part(folds_cost / (cost + folds_cost)), notes
+        )
+        seen = {name: (fitted.features, fitted.predict(problem.X)) for name, fitted in fits.items()}
 
-    constant = np.full(table.n_rows, np.bincount(table.labels).argmax())
+    constant = np.full(table.n_rows, measure.constant(problem.truth))
     unseen = out_of_fold.predictions | {TRIVIAL: constant} if out_of_fold else {}
-    held_out = {name: measure.score(table.labels, predictions) for name, predictions in unseen.items()}
+    held_out = {name: measure.score(problem.truth, predictions) for name, predictions in unseen.items()}
     comparisons = {
-        name: Comparison(features, predictions, measure.score(table.labels, predictions), held_out.get(name))
+        name: Comparison(features, predictions, measure.score(problem.truth, predictions), held_out.get(name))
         for name, (features, predictions) in (seen | {TRIVIAL: ((), constant)}).items()
     }
     verdict = None
     if unseen:
-        p = p_value(table, unseen[SELECTED], table.schema.positions(fits[SELECTED].features), rng)
+        p = p_value(table, measure.decide(unseen[SELECTED]), table.schema.positions(fits[SELECTED].features), rng)
         verdict = Verdict(
             score=held_out[SELECTED],
             interval=interval(table, unseen[SELECTED], measure, rng),

@@ -4,22 +4,33 @@ from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
 from featuregym.data.folds import Split, shuffled_splits
 from featuregym.kernels.threads import thread_map
-from featuregym.studies.problem import Fitted, Method, Problem
+from featuregym.studies.measures import Measure
+from featuregym.studies.problem import Method, Problem
 
 _SPARING = 0.8  # A search takes a moment to wrap up, so a fold plans for less than its share of the time.
 
 
 class OutOfFold(NamedTuple):
-    """Each method's prediction for every row, and the features that it used in each fold."""
+    """Each method's prediction for every row, and the features that it used in each fold.
+
+    `extras` are those of the first method, where every fold gave them.
+    """
 
     predictions: dict[str, np.ndarray]
     features: dict[str, list[tuple[Hashable, ...]]]
+    extras: dict[Hashable, np.ndarray]
+
+
+class _Trial(NamedTuple):
+    predictions: np.ndarray
+    features: tuple[Hashable, ...]
+    extras: dict[Hashable, np.ndarray]
+    error: str = ""
 
 
 def make_folds(problem: Problem, notes: list[str]) -> list[Split]:
@@ -29,6 +40,8 @@ def make_folds(problem: Problem, notes: list[str]) -> list[Split]:
     labels, units, k = problem.table.labels, problem.units, problem.table.n_classes
     sizes = np.sort(np.bincount(np.unique(units.astype(np.int64) * k + labels) % k, minlength=2))
     what = "rows" if units.max() + 1 == len(units) else "groups of rows"
+    if problem.is_number:  # Its ranges need not be in every fold.
+        sizes = np.full(2, min(units.max() + 1, len(units) // 2))
     if sizes[-2] < 2:
         notes.append(f"No rows could be held out: that takes two classes with two {what} each.")
         return []
@@ -39,15 +52,20 @@ def make_folds(problem: Problem, notes: list[str]) -> list[Split]:
 
 
 def hold_out(
-    problem: Problem, methods: Mapping[str, Method], splits: list[Split], monitor: Monitor, notes: list[str]
+    problem: Problem,
+    methods: Mapping[str, Method],
+    splits: list[Split],
+    measure: Measure,
+    monitor: Monitor,
+    notes: list[str],
 ) -> OutOfFold | None:
     """Fit each method on each fold. Return None if the job is stopped or runs out of time."""
-    table, total = problem.table, sum(method.cost for method in methods.values())
+    ours, total = next(iter(methods)), sum(method.cost for method in methods.values())
     n_rounds = -(-len(splits) // problem.n_threads)
 
-    def run(fold: int) -> dict[str, tuple[np.ndarray, tuple, str]] | None:
+    def run(fold: int) -> dict[str, _Trial] | None:
         (train, test), left = splits[fold], total
-        results: dict[str, tuple[np.ndarray, tuple, str]] = {}
+        results: dict[str, _Trial] = {}
         if monitor.expired:
             return None
         clock = monitor.within(_SPARING / (n_rounds - fold // problem.n_threads))
@@ -58,9 +76,11 @@ def hold_out(
                 step = clock.within(method.cost / left).part(method.cost / total / len(splits))
                 fitted = method.fit(problem.rows(train), step)
             except InputError as error:  # The whole table passed the checks, but this part has too little in it.
-                results[name] = np.full(len(test), np.bincount(table.labels).argmax()), (), str(error)
+                results[name] = _Trial(np.full(len(test), measure.constant(problem.truth)), (), {}, str(error))
             else:
-                results[name] = class_numbers(fitted, problem, test), fitted.features, ""
+                unseen, wanted = problem.X.iloc[test], fitted.extras.items() if name == ours else ()
+                extras = {key: extra(unseen) for key, extra in wanted if not step.expired}
+                results[name] = _Trial(fitted.predict(unseen), fitted.features, extras)
             left -= method.cost
         return results
 
@@ -71,13 +91,12 @@ def hold_out(
         notes.append(f"There was time for {len(folds)} of the {len(splits)} folds, so there is no held-out score.")
         return None
     for number, fold in enumerate(folds, 1):
-        if problem_text := next((text for *_, text in fold.values() if text), None):
+        if problem_text := next((trial.error for trial in fold.values() if trial.error), None):
             notes.append(f"Fold {number} had too little to learn from, and counts as a constant guess. {problem_text}")
     order = np.concatenate([test for _, test in splits]).argsort()
-    predictions = {name: np.concatenate([fold[name][0] for fold in folds])[order] for name in methods}
-    return OutOfFold(predictions, {name: [fold[name][1] for fold in folds] for name in methods})
-
-
-def class_numbers(fitted: Fitted, problem: Problem, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-    """Return a model's predictions as the table's class numbers."""
-    return pd.Index(problem.table.classes).get_indexer(pd.Index(fitted.predict(problem.X.iloc[rows])))
+    keys = (key for key in folds[0][ours].extras if all(key in fold[ours].extras for fold in folds))
+    return OutOfFold(
+        {name: np.concatenate([fold[name].predictions for fold in folds])[order] for name in methods},
+        {name: [fold[name].features for fold in folds] for name in methods},
+        {key: np.concatenate([fold[ours].extras[key] for fold in folds])[order] for key in keys},
+    )

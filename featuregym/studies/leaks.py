@@ -3,12 +3,13 @@
 from collections.abc import Hashable
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from featuregym.data.encoding import standardised
 from featuregym.data.folds import shuffled_splits
 from featuregym.data.table import Table
 from featuregym.scoring.entropies import Entropies
-from featuregym.studies.measures import BALANCED_ACCURACY
+from featuregym.studies.measures import BALANCED_ACCURACY, R_SQUARED
 
 LEAK_SHARE = 0.98
 _ROWS, _MOST_MISSES, _N_FOLDS = 5000, 10, 5
@@ -18,15 +19,23 @@ def suspected_leaks(table: Table, rng: np.random.Generator) -> list[Hashable]:
     """Return the columns on which a tree gets `LEAK_SHARE` of the way to perfect, on held-out rows."""
     sample = table.sample(_ROWS, rng, least=_ROWS // (2 * table.n_classes))
     labels, splits = sample.labels, shuffled_splits(sample.labels, _N_FOLDS, rng, sample.groups)
-    bar = 1 - (1 - LEAK_SHARE) * (1 - 1 / table.n_classes) - 1e-9
+    if sample.target is None:
+        truth, measure, trivial, tree = (
+            labels,
+            BALANCED_ACCURACY,
+            1 / table.n_classes,
+            DecisionTreeClassifier(class_weight="balanced"),
+        )
+    else:
+        truth, measure, trivial, tree = standardised(sample.target, np.inf), R_SQUARED, 0, DecisionTreeRegressor()
+    bar = 1 - (1 - LEAK_SHARE) * (1 - trivial) - 1e-9
 
     def gives_it_away(column: np.ndarray) -> bool:
         column = np.nan_to_num(column / (np.fmax.reduce(np.abs(column)) or 1), nan=2)[:, None]  # Trees use float32.
-        guesses = labels.copy()
+        guesses = truth.copy()
         for train, test in splits:
-            tree = DecisionTreeClassifier(class_weight="balanced", random_state=0).fit(column[train], labels[train])
-            guesses[test] = tree.predict(column[test])
-            if BALANCED_ACCURACY.score(labels, guesses) < bar:
+            guesses[test] = tree.set_params(random_state=0).fit(column[train], truth[train]).predict(column[test])
+            if measure.score(truth, guesses) < bar:
                 return False
         return True
 

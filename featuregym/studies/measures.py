@@ -5,17 +5,23 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from featuregym.scoring.objectives import OBJECTIVES, Objective, balanced_accuracy, count
 
 
 class Measure(NamedTuple):
-    """A score of predictions against the truth, from `least` to 1 for perfect."""
+    """A score of predictions against the truth, from `least` to 1 for perfect.
+
+    `constant` gives the trivial prediction for a truth. `decide` turns predictions into class numbers, if they are not.
+    """
 
     name: str
     meaning: str
     score: Callable[[np.ndarray, np.ndarray], float]
     least: float = 0.0
+    constant: Callable[[np.ndarray], float] = lambda labels: int(np.bincount(labels).argmax())
+    decide: Callable[[np.ndarray], np.ndarray] = np.asarray
 
 
 def _of_classes(objective: Objective, labels: np.ndarray, predictions: np.ndarray) -> float:
@@ -35,3 +41,39 @@ BALANCED_ACCURACY = Measure(
     "Balanced accuracy is the share of each class that is named rightly, averaged over the classes.",
     partial(_of_classes, balanced_accuracy),
 )
+
+
+def _explained(truth: np.ndarray, predictions: np.ndarray) -> float:
+    unit = np.abs(truth).max() or 1
+    spread = np.var(truth / unit)
+    return round(float(1 - np.mean((truth / unit - predictions / unit) ** 2) / spread), 12) + 0.0 if spread else 0.0
+
+
+R_SQUARED = Measure(
+    "R²",
+    "R² is the share of the label's variance that is explained: 0 for always guessing the mean, 1 if perfect.",
+    _explained,
+    least=-np.inf,
+    constant=lambda truth: float(truth.mean()),
+)
+
+
+def auc(positive: int, threshold: float) -> Measure:
+    """Return the measure of probabilities of the class `positive`, which is predicted from `threshold` on."""
+
+    def score(labels: np.ndarray, probabilities: np.ndarray) -> float:
+        is_positive = labels == positive
+        n_pairs, ranks = int(is_positive.sum()) * int((~is_positive).sum()), pd.Series(probabilities).rank().to_numpy()
+        return (
+            float((ranks[is_positive].sum() - is_positive.sum() * (is_positive.sum() + 1) / 2) / n_pairs)
+            if n_pairs
+            else 0.5
+        )
+
+    return Measure(
+        "AUC",
+        "AUC is the chance that a positive row gets a higher probability than another row: 0.5 by luck, 1 at best.",
+        score,
+        constant=lambda labels: float(np.mean(labels == positive)),
+        decide=lambda probabilities: np.where(probabilities >= threshold, positive, 1 - positive),
+    )

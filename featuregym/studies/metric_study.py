@@ -52,10 +52,10 @@ def study_metric(problem: Problem, monitor: Monitor, agent: Any = "linear", matr
 
     def redml(rows: Rows, monitor: Monitor) -> Fitted:
         model = REDML(problem.max_features, matrix=matrix, keep=rows.keep, agent=agent)
-        return _fit(model, problem.seed, rows, monitor)
+        return _fit(model, problem, rows, monitor)
 
     def edml(n_generations: int, rows: Rows, monitor: Monitor) -> Fitted:
-        return _fit(EDML(n_generations=n_generations), problem.seed, rows, monitor)
+        return _fit(EDML(n_generations=n_generations), problem, rows, monitor)
 
     work = min(len(problem.X), SEARCH_ROWS) * problem.X.shape[1] * problem.table.n_classes
     n_generations = int(np.clip(_EDML_WORK // work, 1, EDML().n_generations))
@@ -66,11 +66,11 @@ def study_metric(problem: Problem, monitor: Monitor, agent: Any = "linear", matr
     return MetricStudy(**conduct(problem, Method(redml, 1), baselines, ARI, monitor))
 
 
-def _fit(model: Any, seed: int, rows: Rows, monitor: Monitor) -> Fitted:
+def _fit(model: Any, problem: Problem, rows: Rows, monitor: Monitor) -> Fitted:
     """Each cluster takes the name of a different class, so that the clusters of several folds can be scored as one."""
-    model.set_params(n_jobs=rows.n_threads, random_state=seed).fit(rows.X, rows.y, rows.groups, monitor=monitor)
+    model.set_params(n_jobs=rows.n_threads, random_state=problem.seed).fit(rows.X, rows.y, rows.groups, monitor=monitor)
     labels, classes = pd.factorize(np.asarray(rows.y))
     k = len(classes)
     shares = np.bincount(model.predict(rows.X) * k + labels, minlength=k * k).reshape(k, k) / np.bincount(labels)
-    names = classes[linear_sum_assignment(shares, maximize=True)[1]]
+    names = problem.numbered(classes[linear_sum_assignment(shares, maximize=True)[1]])
     return Fitted(model, tuple(rows.X.columns[model.get_support()]), lambda X: names[model.predict(X)])

@@ -1,6 +1,6 @@
 """What a command is asked, and the ways of answering that it compares."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from featuregym._base.checks import look_up
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
 from featuregym.data.groups import join_groups
+from featuregym.data.labels import holds_numbers
 from featuregym.data.table import Table
+from featuregym.envs.shortlist import TASKS
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,22 @@ class Problem:
     rows_are_independent: bool = False
     seed: int = 0
     n_threads: int = 1
+    is_number: bool = False
 
     def __post_init__(self) -> None:
         if self.n_folds == 1 or self.n_folds < 0:
             raise InputError(f"The folds must number 0, or at least 2; got {self.n_folds}.")
 
+    def for_task(self, task: str | None) -> "Problem":
+        """Return the problem with its label as "classes" or a "number"; by default, as it looks."""
+        is_number = holds_numbers(self.y) if task is None else look_up("task", task, TASKS)
+        insists = task == "classes" and self.y.nunique() < len(self.y)
+        return replace(self, is_number=is_number, y=self.y.astype("category") if insists else self.y)
+
     @cached_property
     def table(self) -> Table:
         """The table, with a group for every row."""
-        table = Table.labelled(self.X, self.y, self.groups)
+        table = (Table.measured if self.is_number else Table.labelled)(self.X, self.y, self.groups)
         units = None if self.rows_are_independent else join_groups(table.groups, table.copies)
         return replace(table, groups=np.arange(table.n_rows) if units is None else units)
 
@@ -53,12 +63,22 @@ class Problem:
         """How many more rows or groups there would be, were exact copies counted apart."""
         return (len(self.X) if self.groups is None else len(np.unique(self.groups))) - int(self.units.max()) - 1
 
+    @property
+    def truth(self) -> np.ndarray:
+        """Each row's class number, or its number."""
+        return self.table.labels if self.table.target is None else self.table.target
+
+    def numbered(self, classes: np.ndarray) -> np.ndarray:
+        """Return classes as the table's class numbers."""
+        return pd.Index(self.table.classes).get_indexer(pd.Index(classes))
+
     def rows(self, rows: np.ndarray | None = None) -> "Rows":
         """Return the training rows of a fold or, with every thread, the whole table."""
         if rows is None:
             return Rows(self.X, self.y, self.units, self.keep, self.n_threads)
         # As a categorical, a label that has passed the checks cannot fail them for having fewer rows.
-        return Rows(self.X.iloc[rows], self.y.iloc[rows].astype("category"), self.units[rows], self.keep, 1)
+        y = self.y.iloc[rows] if self.is_number else self.y.iloc[rows].astype("category")
+        return Rows(self.X.iloc[rows], y, self.units[rows], self.keep, 1)
 
 
 class Rows(NamedTuple):
@@ -77,11 +97,15 @@ class Rows(NamedTuple):
 
 
 class Fitted(NamedTuple):
-    """A model, the columns that it uses, and a function from new rows to classes."""
+    """A model, the columns that it uses, and functions of new rows.
+
+    `predict` gives what the study's measure scores. `extras` give whatever else is wanted of held-out rows.
+    """
 
     model: Any
     features: tuple[Hashable, ...]
     predict: Callable[[pd.DataFrame], np.ndarray]
+    extras: Mapping[Hashable, Callable[[pd.DataFrame], np.ndarray]] = {}
 
 
 class Method(NamedTuple):

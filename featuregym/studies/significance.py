@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from featuregym.data.sampling import stratified_sample
 from featuregym.data.table import Table
@@ -13,8 +14,6 @@ from featuregym.studies.measures import Measure
 SIGNIFICANCE = 0.05
 N_SHUFFLES = 999
 _N_RESAMPLES, _ROWS_RESAMPLED = 200, 5000
-# Each fold is predicted by the rows that the others test, so a chance likeness of two rows is counted twice.
-_INFLATION = np.sqrt(2)
 
 
 def p_value(table: Table, predictions: np.ndarray, features: Sequence[int], rng: np.random.Generator) -> float:
@@ -30,17 +29,32 @@ def p_value(table: Table, predictions: np.ndarray, features: Sequence[int], rng:
 
 def is_testable(table: Table, rng: np.random.Generator) -> bool:
     """Return whether even perfect predictions could be told from luck."""
-    return 2 * _against_shuffles(table, table.labels, rng)[0] < SIGNIFICANCE
+    perfect = table.labels if table.target is None else table.target
+    return 2 * _against_shuffles(table, perfect, rng, inflate=False)[0] < SIGNIFICANCE
 
 
-def _against_shuffles(table: Table, predictions: np.ndarray, rng: np.random.Generator) -> tuple[float, bool]:
+def _against_shuffles(
+    table: Table, predictions: np.ndarray, rng: np.random.Generator, inflate: bool = True
+) -> tuple[float, bool]:
     shuffler = Shuffler(table, rng)
-    labels, guesses = table.labels[shuffler.rows], predictions[shuffler.rows].astype(np.int16)
-    weights = 1 / np.bincount(labels)[labels]
-    observed = (guesses == labels) @ weights
-    shuffled = np.concatenate([(guesses[shuffler.draw(N_SHUFFLES // 9)] == labels) @ weights for _ in range(9)])
-    lead = observed - shuffled.mean()
-    n_as_good = np.sum(_INFLATION * (shuffled - shuffled.mean()) >= lead - 1e-12)
+    labels, guesses = table.labels[shuffler.rows], predictions[shuffler.rows]
+    sizes = np.bincount(labels, minlength=2)
+    if table.target is None:
+        guesses, weights = guesses.astype(np.int16), 1 / sizes[labels]
+    else:
+        guesses, weights = (
+            pd.Series(each).rank(pct=True).to_numpy() - 0.5 for each in (guesses, table.target[shuffler.rows])
+        )
+
+    def agreement(some: np.ndarray) -> np.ndarray:
+        return (some == labels if table.target is None else some) @ weights
+
+    shuffled = np.concatenate([agreement(guesses[shuffler.draw(N_SHUFFLES // 9)]) for _ in range(9)])
+    lead = agreement(guesses) - shuffled.mean()
+    # Each fold is predicted by the rows that the others test, so a chance likeness of two rows counts twice, which
+    # doubles the variance. Where a class has only a few rows, a likeness of three or more adds to that.
+    variance = 2 + 5 / max(np.sort(sizes)[-2], 1) if inflate else 1
+    n_as_good = np.sum(np.sqrt(variance) * (shuffled - shuffled.mean()) >= lead - 1e-12)
     return (1 + n_as_good) / (1 + N_SHUFFLES), lead > 1e-12
 
 
@@ -49,11 +63,12 @@ def interval(table: Table, predictions: np.ndarray, measure: Measure, rng: np.ra
     assert table.groups is not None
     _, first, groups = np.unique(table.groups, return_index=True, return_inverse=True)
     some = stratified_sample(table.labels[first], max(_ROWS_RESAMPLED * len(first) // table.n_rows, 50), rng)
+    truth = table.labels if table.target is None else table.target
     rows, n = np.flatnonzero(np.isin(groups, some)), len(some)
-    places, labels, guesses = np.searchsorted(some, groups[rows]), table.labels[rows], predictions[rows]
+    places, labels, guesses = np.searchsorted(some, groups[rows]), truth[rows], predictions[rows]
     draws = (np.bincount(rng.integers(n, size=n), minlength=n)[places] for _ in range(_N_RESAMPLES))
     spread = np.std([measure.score(labels.repeat(times), guesses.repeat(times, axis=0)) for times in draws])
     # A perfect score has no spread, but 3 of the next as many groups could still be wrong.
     margin = max(1.96 * spread * np.sqrt(n / len(first)), 3 / len(first))
-    score = measure.score(table.labels, predictions)
+    score = measure.score(truth, predictions)
     return float(max(score - margin, measure.least)), float(min(score + margin, 1))

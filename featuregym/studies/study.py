@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from featuregym._base.text import listing
+from featuregym.scoring.vote import NeighbourVote, vote_sample
 from featuregym.studies.held_out import OutOfFold
 from featuregym.studies.measures import Measure
 from featuregym.studies.problem import Problem
@@ -16,6 +18,7 @@ SELECTED = "Selected features"
 WITHOUT_LEAKS = "Without suspected leaks"
 ALL_FEATURES = "All features"
 TRIVIAL = "Trivial"
+CONFIDENCE: Hashable = "confidence"  # The extra that holds the probability given to the predicted class.
 
 
 class Comparison(NamedTuple):
@@ -57,6 +60,17 @@ class Study:
     @property
     def features_by_fold(self) -> list[tuple[Hashable, ...]]:
         return self.out_of_fold.features[SELECTED] if self.out_of_fold else []
+
+    @cached_property
+    def contributions(self) -> list[tuple[Hashable, float]]:
+        """The features in the order that adds most to the neighbours' vote, with its score after each."""
+        table, rng = self.problem.table, np.random.default_rng(self.problem.seed)
+        kept = table.columns(np.array(table.schema.positions(self.features)))
+        steps = self._in_order(NeighbourVote(vote_sample(kept, rng), rng))
+        return [(kept.schema.names[j], score) for j, score in steps]
+
+    def _in_order(self, vote: NeighbourVote) -> list[tuple[int, float]]:
+        return vote.contributions(range(vote.sample.n_features))
 
     def glossary(self) -> list[str]:
         """Explain the terms in the table of comparisons."""

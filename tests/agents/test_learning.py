@@ -12,7 +12,7 @@ from stable_baselines3.common.env_checker import check_env
 
 import featuregym as fg
 from featuregym.agents import make_agent, sb3
-from featuregym.agents.policy import SHIPPED, Policy, shipped_policy
+from featuregym.agents.policy import SHIPPED, Policy
 from featuregym.agents.training import N_VALIDATION_TABLES, TEST_SEEDS, VALIDATION_SEEDS, generated_task, play_episode
 
 IDS = [name for name in gymnasium.registry if name.startswith("featuregym/")]
@@ -104,6 +104,6 @@ def test_without_the_extra_the_error_gives_the_install_command(monkeypatch):
 
 def test_shipped_policies_are_small_and_training_reproduces_the_linear_one():
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 1_000_000
-    shipped, again = shipped_policy("linear", "ElementInsertion"), fg.train_policy(agent="linear")
+    shipped, again = fg.load(SHIPPED / "linear-ElementInsertion.fgp"), fg.train_policy(agent="linear")
     # Another processor may round differently, and then takes another path to nearly the same weights.
     assert np.corrcoef(shipped.weights["weights"], again.weights["weights"])[0, 1] > 0.95

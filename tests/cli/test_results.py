@@ -48,7 +48,7 @@ def in_chromium(path):
     return Page(subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout)
 
 
-@pytest.mark.parametrize("command", ["select", "rules"])
+@pytest.mark.parametrize("command", ["shortlist", "select", "rules"])
 def test_the_report_stands_alone_and_users_text_stays_text(cli, hostile, tmp_path, command):
     result = cli(command, hostile, "--folds", 2, "--max-features", 2, "--out", tmp_path / "out")
     assert "[red]$" in result.stdout and "\x1b" not in result.stdout + result.stderr
@@ -61,7 +61,9 @@ def test_the_report_stands_alone_and_users_text_stays_text(cli, hostile, tmp_pat
         for tag, attributes in page.tags
         if tag in ("img", "script", "link")
     ]
-    assert len(sources) == 3 and all(source.startswith("data:image/svg+xml") for source in sources)
+    assert len(sources) == 3 + (command != "select") and all(
+        source.startswith("data:image/svg+xml") for source in sources
+    )
 
 
 def test_the_recorded_command_reproduces_the_result_and_nothing_is_overwritten(cli, hostile, tmp_path):
@@ -74,7 +76,7 @@ def test_the_recorded_command_reproduces_the_result_and_nothing_is_overwritten(c
     assert json.loads((tmp_path / "result.json").read_text()) == stored
 
 
-@pytest.mark.parametrize("command", ["select", "rules"])
+@pytest.mark.parametrize("command", ["shortlist", "select", "rules"])
 def test_apply_needs_only_the_selected_columns_and_writes_no_formula(cli, hostile, tmp_path, command):
     cli(command, hostile, "--folds", 0, "--max-features", 2, "--out", tmp_path)
     X, _ = fg.read_table(hostile)

@@ -27,6 +27,12 @@ def encode(X):
         ("zoo", (101, 16), 7),
         ("mushroom", (8124, 22), 2),
         ("cube", (210, 13), 3),
+        ("segment", (2310, 19), 7),
+        ("spambase", (4597, 57), 2),
+        ("chess", (3196, 36), 2),
+        ("splice", (3190, 60), 3),
+        ("satimage", (6435, 36), 6),
+        ("concrete", (1030, 8), 845),
     ],
 )
 def test_bundled_tables_have_their_published_shapes(name, shape, n_classes):

@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import featuregym as fg
 from featuregym.agents import AGENTS
+from featuregym.agents.policy import SHIPPED
 from featuregym.envs.base import MAX_WASTED_STEPS
 
 IDS = [name for name in gymnasium.registry if name.startswith("featuregym/")]
@@ -17,12 +18,12 @@ pytestmark = pytest.mark.parametrize("env_id", IDS)
 
 
 def play(env, seed=0):
-    """Play random allowed actions; return the first score, the last, and the rewards."""
-    env.action_space.seed(seed)
-    _, info = env.reset(seed=seed)
+    """Insert random features; return the first score, the last, and the rewards."""
+    rng = np.random.default_rng(seed)
+    observation, info = env.reset(seed=seed)
     first, rewards, done = info["score"], [], False
     while not done:
-        observation, reward, done, _, info = env.step(env.action_space.sample(info["action_mask"]))
+        observation, reward, done, _, info = env.step(rng.choice(np.flatnonzero(observation["allowed"])))
         assert observation in env.observation_space
         rewards.append(reward)
     return first, info["score"], rewards
@@ -64,7 +65,7 @@ def test_a_set_is_scored_once_in_whatever_order_it_is_built(env_id):
 
 
 def test_the_threshold_ends_an_episode(env_id):
-    env = gymnasium.make(env_id, threshold=0.6)
+    env = gymnasium.make(env_id, threshold=0.55)
     env.reset()
     assert env.step(6)[2]
 
@@ -144,3 +145,34 @@ def test_a_position_outside_the_table_is_refused_before_any_kernel_runs(env_id, 
         with pytest.raises(fg.InputError, match="from 0 to 12"):
             getattr(task, method)([0, position])
     assert task.n_evaluations == 0 and not task.front.best()
+
+
+def test_stopping_ends_an_episode_for_nothing_and_each_feature_has_its_price(env_id):
+    env = gymnasium.make(env_id, stop=True, costs={"proline": 0.2}, cost=0.01)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(env.unwrapped)
+    observation, first = env.reset()
+    assert observation["prices"].tolist() == pytest.approx([0.01] * 12 + [0.2]) and first["action_mask"].shape == (14,)
+    steps = [env.step(action) for action in (12, 0, 13)]
+    assert sum(each[1] for each in steps) == pytest.approx(steps[-1][-1]["score"] - first["score"] - 0.21)
+    assert [each[2] for each in steps] == [False, False, True] and steps[-1][1] == 0
+    assert ("prices" in gymnasium.make(env_id).observation_space.spaces) == ("Shortlist" in env_id)
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_every_agent_handles_stopping_and_prices_and_keeps_to_a_cap(env_id, agent):
+    prices = np.where(np.arange(13) == 6, 0.5, 0.01 + np.arange(13) / 1000)
+    env = gymnasium.make(env_id, stop=True, costs=prices, max_cost=0.04, max_features=4)
+    front = fg.solve(env, agent, max_evaluations=24, random_state=0)
+    assert (
+        front.cost.max() <= 0.04 + 1e-9 and front.cost.is_monotonic_increasing and front.score.is_monotonic_increasing
+    )
+    assert front.score.max() > 0.5
+
+
+@pytest.mark.parametrize("agent", ["linear", "ppo"])
+def test_a_policy_made_for_other_descriptors_is_refused_by_name(env_id, agent):
+    other = "ElementInsertion" if "Shortlist" in env_id else "Shortlist"
+    with pytest.raises(fg.InputError, match=r"made for the descriptors .*Train one on"):
+        fg.solve(gymnasium.make(env_id), SHIPPED / f"{agent}-{other}.fgp")

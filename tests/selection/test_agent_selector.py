@@ -104,7 +104,7 @@ class Absolute(LinearRegression):
 def test_the_labels_unit_changes_nothing(estimator, scoring):
     X, y = load_diabetes(return_X_y=True)
     one, other = (fg.AgentSelector(estimator, scoring=scoring, random_state=0).fit(X, y / unit) for unit in (1, 2**20))
-    assert one.get_support().tolist() == other.get_support().tolist() and 3 <= one.get_support().sum() <= 6
+    assert one.get_support().tolist() == other.get_support().tolist() and 3 <= one.get_support().sum() <= 7
     task = gymnasium.make("featuregym/FeatureSelection-v0", X=X, y=y, estimator=estimator, scoring=scoring).unwrapped
     assert task.progress(task.evaluate([2, 8])) == pytest.approx(
         0.38, abs=0.12

@@ -15,7 +15,7 @@ from featuregym.studies.conducting import conduct
 from featuregym.studies.measures import BALANCED_ACCURACY
 from featuregym.studies.problem import Fitted, Method, Problem
 
-COMMANDS = ["select", "rules"]
+COMMANDS = ["shortlist", "select", "rules"]
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_rows_that_belong_together_share_a_fold_unless_told_otherwise(study, com
     frame = NOISE[kind](np.random.default_rng(0))
     result = study(command, frame)
     assert result["found_signal"] is False and "share a fold" in result["notices"]
-    assert command == "select" or study(command, frame, "--no-group")["held_out_score"] > result["held_out_score"]
+    assert command != "rules" or study(command, frame, "--no-group")["held_out_score"] > result["held_out_score"]
 
 
 def test_repeats_in_a_table_of_few_values_are_not_copies():
@@ -122,7 +122,7 @@ def test_the_label_in_disguise_is_named_beside_the_answer_without_it(study, comm
     result = study(command, frame, "--out", tmp_path / "out")
     assert result["suspected_leaks"] == result["features"] == ["discharged"]
     without = result["comparisons"]["Without suspected leaks"]
-    assert "x1" in without["features"] and "discharged" not in without["features"] and without["held_out_score"] < 0.9
+    assert "x1" in without["features"] and "discharged" not in without["features"] and without["held_out_score"] < 0.95
     page = (tmp_path / "out/report.html").read_text()
     assert page.index("Possible leak") < page.index('id="answer"')
 

@@ -12,6 +12,7 @@ from featuregym._base.docstrings import shares_docs
 from featuregym._base.errors import InputError, warn
 from featuregym._base.files import FilePath
 from featuregym._base.text import listing
+from featuregym.data.labels import holds_numbers
 from featuregym.data.plan import ReadingPlan
 from featuregym.data.pooling import MOST_CATEGORIES
 from featuregym.data.reading.bookkeeping import (
@@ -64,8 +65,9 @@ class Reading:
         kinds = f"{self.X.shape[1] - len(text):,} of numbers, {len(text):,} of text" + f" ({listing(text)})" * bool(
             text
         )
+        values = "different numbers" if holds_numbers(self.y) else "classes"
         summary = (
-            f"Read {len(self.X):,} rows. The label is {self.y.name!r}, with {self.y.nunique():,} classes. "
+            f"Read {len(self.X):,} rows. The label is {self.y.name!r}, with {self.y.nunique():,} {values}. "
             f"Feature columns: {kinds}."
         )
         return [summary, *_left_out_lines(self.left_out), *self.notes]

@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from featuregym._base.docstrings import shares_docs
 from featuregym._base.monitor import Monitor, monitoring
 from featuregym._base.text import printable
-from featuregym.data.estimator import TableEstimator
-from featuregym.data.labels import as_vector
+from featuregym.data.estimator import AnyClassesMixin, TableEstimator
 from featuregym.data.sampling import Seed, make_rng
 from featuregym.lcs.ucs.rule_model import fit_rules
 from featuregym.lcs.ucs.rule_set import RuleSet
@@ -21,7 +20,7 @@ from featuregym.lcs.ucs.wording import describe
 
 
 @shares_docs(TableEstimator)
-class UCSClassifier(ClassifierMixin, TableEstimator):
+class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
     """A supervised learning classifier system: a population of IF-THEN rules that vote.
 
     This is UCS (Bernadó-Mansilla and Garrell-Guiu, 2003). It departs from the paper in that intervals
@@ -127,11 +126,6 @@ class UCSClassifier(ClassifierMixin, TableEstimator):
         """Return the class with the most votes, for each row of `X`."""
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of the rows of `X`, by any `sample_weight`, whose class in `y` is predicted."""
-        predicted = self.predict(X)  # scikit-learn's own score refuses classes such as 0.5 and 1.5.
-        return float(np.average(predicted == as_vector(y, len(predicted)), weights=sample_weight))
 
     @property
     def rules_(self) -> pd.DataFrame:
