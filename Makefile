@@ -28,7 +28,7 @@ bench: $(BENCHMARKS:%=bench-%) ## Measure speed and quality beside the peers; be
 bench-%: .venv/.keel
 	@$(BIN)/python benchmarks/$*.py $(ARGS)
 
-docs: .venv/.test ## Run the examples in the docs and the notebooks, and redraw the README's picture
+docs: .venv/.test ## Run the examples in the docs and the notebooks, and redraw R-EDML's picture
 	$(BIN)/pytest -q tests/test_manual.py
 	$(BIN)/python docs/images/draw_wine.py
 

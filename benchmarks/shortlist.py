@@ -137,9 +137,10 @@ def against_the_usual(folders):
     ratios = (means["ours loss"] / means[["logistic loss", "forest loss"]].min(axis=1)).dropna()
     header("Geometric means over the tables", "What", "Measured")
     for what in "choosing", "fit":
+        seconds = gmean(means[f"{what} seconds"])
         row(
             f"Lead of {what} on elimination",
-            f"{gmean(means['Elimination seconds'] / means[f'{what} seconds']):.1f}x ({gmean(means[f'{what} seconds']):.2f} s)",
+            f"{gmean(means['Elimination seconds']) / seconds:.1f}x ({seconds:.2f} s)",
         )
     row("Log loss over that of the better of logistic regression and a forest", gmean(ratios))
     row(

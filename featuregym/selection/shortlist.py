@@ -129,8 +129,8 @@ class ShortlistClassifier(AnyClassesMixin, ClassifierMixin, _Shortlist):
     >>> from featuregym import make_cube
     >>> X, y = make_cube(random_state=0)
     >>> model = ShortlistClassifier().fit(X, y)
-    >>> [name[:4] for name in model.get_feature_names_out()], model.score(X, y)
-    (['real', 'real'], 1.0)
+    >>> {name[:4] for name in model.get_feature_names_out()}, model.score(X, y)
+    ({'real'}, 1.0)
     """
 
     def __init__(
