@@ -58,11 +58,11 @@ def comparisons(study: Study, extra: Mapping[str, Callable[[Comparison], float]]
     )
 
 
-def show_study(study: Study, *tables: Table) -> None:
+def show_study(study: Study, *tables: Table, terms: Sequence[str] = ()) -> None:
     """Print a command's own tables between any warning of a leak and the verdict."""
     leak = [study.leak_warning(), ""] if study.leaks else []
     selected = f"Selected: {', '.join(map(str, study.features))}"
-    show(*leak, *tables, *study.glossary(), "", selected, study.conclusion())
+    show(*leak, *tables, *study.glossary(), *terms, "", selected, study.conclusion())
 
 
 def show_shortlist_study(study: ShortlistStudy) -> None:
@@ -103,7 +103,12 @@ def show_metric_study(study: MetricStudy) -> None:
     ]
     title = "The best set of each size, on rows that the search saw (* chosen)"
     front = table(title, ["", "Size", study.measure.name, "Features (weights)"], rows)
-    show_study(study, front, comparisons(study, {"Plain F, rows seen": study.plain_f}))
+    show_study(
+        study,
+        front,
+        comparisons(study, {"Plain F, rows seen": study.plain_f}),
+        terms=["Plain F, the R-EDML paper's measure, is ARI without its correction for chance."],
+    )
 
 
 def show_rule_study(study: RuleStudy) -> None:

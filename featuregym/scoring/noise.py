@@ -58,6 +58,10 @@ class NoiseTest:
             passed += joining
         return tuple(sorted(passed))
 
+    def adds_linearly(self, j: int, given: Sequence[int]) -> bool:
+        """Return whether a column improves a linear model on some others by more than noise would."""
+        return self._passes("linear", j, tuple(sorted(given)), BESIDE / 2 / self._width)
+
     def _tells_beside(self, j: int, passed: list[int]) -> bool:
         if not passed:
             return False

@@ -19,7 +19,8 @@ class Counts(NamedTuple):
     clusters: np.ndarray
 
 
-def _pairs(counts: np.ndarray) -> np.ndarray:
+def count_pairs(counts: np.ndarray) -> np.ndarray:
+    """Return how many pairs of rows share a set, given the sets' sizes along the last axis."""
     return (counts * (counts - 1.0)).sum(axis=-1) / 2
 
 
@@ -29,14 +30,18 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def _pairwise_f(counts: Counts) -> np.ndarray:
-    return _ratio(2 * _pairs(counts.cells), _pairs(counts.classes) + _pairs(counts.clusters))
+    return _ratio(2 * count_pairs(counts.cells), count_pairs(counts.classes) + count_pairs(counts.clusters))
 
 
 def _adjusted_rand(counts: Counts) -> np.ndarray:
     n = float(counts.classes.sum())
-    in_class, in_cluster = _pairs(counts.classes), _pairs(counts.clusters)
-    chance = in_class * in_cluster / max(n * (n - 1) / 2, 1)
-    return _ratio(_pairs(counts.cells) - chance, (in_class + in_cluster) / 2 - chance)
+    return rand_of_pairs(*map(count_pairs, counts), n * (n - 1) / 2)
+
+
+def rand_of_pairs(in_both: Any, in_class: Any, in_cluster: Any, n_pairs: Any) -> np.ndarray:
+    """Return the adjusted Rand index, given the pairs that share a class, a cluster, or both, out of `n_pairs`."""
+    chance = in_class * in_cluster / max(n_pairs, 1)
+    return _ratio(in_both - chance, (in_class + in_cluster) / 2 - chance)
 
 
 def _normalised_information(counts: Counts) -> np.ndarray:

@@ -63,6 +63,8 @@ class NeighbourVote:
         ]
         self._rows = np.resize(turns, -(-n // WIDTH) * WIDTH)
         self._classes, self._masses = classes, masses
+        # With the classes balanced, the rarest sets how noisy a vote is.
+        self._effective_rows = len(sizes) / float(np.mean(1 / sizes))
         own = np.bincount(groups * len(sizes) + classes, masses, (groups.max() + 1) * len(sizes)).reshape(
             -1, len(sizes)
         )
@@ -77,7 +79,7 @@ class NeighbourVote:
 
     def sharpness(self, size: int) -> float:
         """Return g. A larger set looks further along each feature, so that a row still has neighbours."""
-        return SHARPNESS * (self.sample.n_rows / 500) ** SHARPNESS_GROWTH / max(size, 1) ** SHARPNESS_DECAY
+        return SHARPNESS * (self._effective_rows / 500) ** SHARPNESS_GROWTH / max(size, 1) ** SHARPNESS_DECAY
 
     def score(self, features: Sequence[int]) -> float:
         """Return the score of one set."""

@@ -23,6 +23,7 @@ from featuregym.selection.sizing import choose_without_noise, with_entry
 
 TOLERANCE = 0.005
 EVALUATIONS_PER_FEATURE = 20
+_MOST_THINNING = 0.03
 _MEAN_PRICE = 0.005  # In units of the score, so that an agent weighs prices but still buys what helps.
 
 
@@ -132,7 +133,18 @@ def _choose(env: ShortlistEnv, noise: NoiseTest) -> Entry:
 
     contenders = list({each.features: each for each in [*env.found(), *env.front.bargains]}.values())
     real = partial(noise.real, trusted=env.start)
-    return choose_without_noise(contenders, pick, real, lambda _, rest: _entry(env, rest) if rest else None)
+    chosen = choose_without_noise(contenders, pick, real, lambda _, rest: _entry(env, rest) if rest else None)
+    # Each further column thins out a row's neighbours, so the vote misses a small, steady gain that a predictor uses.
+    while not env.is_priced and len(allowed := env.allowed(chosen.features)):
+        shares = env.view(chosen.features).descriptors[allowed, env.descriptor_names.index("partial_relevance")]
+        j, gain = int(allowed[shares.argmax()]), shares.max() * (1 - chosen.score)
+        if gain < TOLERANCE or not noise.adds_linearly(j, chosen.features):
+            break
+        larger = _entry(env, tuple(sorted((*chosen.features, j))))
+        if larger.score < chosen.score - _MOST_THINNING:
+            break
+        chosen = larger
+    return chosen
 
 
 def _of_size(env: ShortlistEnv, size: int) -> Entry:

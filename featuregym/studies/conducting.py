@@ -35,7 +35,7 @@ def conduct(
     table, rng, notes = problem.table, np.random.default_rng(problem.seed), []
     table.check_usable()
     if n_copies := problem.n_copies:
-        notes.append(f"Exact copies of a row share a fold and count once: there are {n_copies:,} (see --no-group).")
+        notes.append(f"{n_copies:,} row(s) are exact copies, which share a fold and count once (see --no-group).")
     splits, leaks = make_folds(problem, notes), suspected_leaks(table, rng)
     methods = {SELECTED: ours}
     if 0 < len(leaks) < table.usable.sum():

@@ -96,7 +96,10 @@ def hold_out(
     order = np.concatenate([test for _, test in splits]).argsort()
     keys = (key for key in folds[0][ours].extras if all(key in fold[ours].extras for fold in folds))
     return OutOfFold(
-        {name: np.concatenate([fold[name].predictions for fold in folds])[order] for name in methods},
+        {
+            name: np.concatenate([measure.in_fold(fold[name].predictions, i) for i, fold in enumerate(folds)])[order]
+            for name in methods
+        },
         {name: [fold[name].features for fold in folds] for name in methods},
         {key: np.concatenate([fold[ours].extras[key] for fold in folds])[order] for key in keys},
     )

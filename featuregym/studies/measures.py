@@ -1,19 +1,21 @@
 """What a study's scores mean."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from featuregym.scoring.objectives import OBJECTIVES, Objective, balanced_accuracy, count
+from featuregym.scoring.objectives import balanced_accuracy, count, count_pairs, rand_of_pairs
+
+_LEAST_PAIRS = 10
 
 
 class Measure(NamedTuple):
     """A score of predictions against the truth, from `least` to 1 for perfect.
 
     `constant` gives the trivial prediction for a truth. `decide` turns predictions into class numbers, if they are not.
+    `in_fold` marks a fold's predictions, where the score must tell the folds apart.
     """
 
     name: str
@@ -22,24 +24,47 @@ class Measure(NamedTuple):
     least: float = 0.0
     constant: Callable[[np.ndarray], float] = lambda labels: int(np.bincount(labels).argmax())
     decide: Callable[[np.ndarray], np.ndarray] = np.asarray
+    in_fold: Callable[[np.ndarray, int], np.ndarray] = lambda predictions, fold: predictions
 
 
-def _of_classes(objective: Objective, labels: np.ndarray, predictions: np.ndarray) -> float:
+def _balanced_accuracy(labels: np.ndarray, predictions: np.ndarray) -> float:
     sizes = np.bincount(labels, minlength=predictions.max() + 1)
-    score = float(objective(count(labels, sizes, predictions[None].astype(np.int32)))[0])
-    return score if abs(score) > 1e-12 else 0.0
+    return float(balanced_accuracy(count(labels, sizes, predictions[None].astype(np.int32)))[0])
 
 
-ARI = Measure(
-    "ARI",
-    "ARI, the adjusted Rand index, is how well the clusters match the classes: 0 by chance, 1 if they are the same.",
-    partial(_of_classes, OBJECTIVES["ari"]),
-    least=-1.0,
-)
+def adjusted_rand(n_classes: int) -> Measure:
+    """Return the measure of clusters that bear the numbers of classes.
+
+    Each fold has clusters of its own, so only pairs of rows in the same fold count, unless there are too few of those.
+    """
+
+    def score(labels: np.ndarray, predictions: np.ndarray) -> float:
+        folds, clusters = np.divmod(predictions, n_classes)
+        if count_pairs(np.bincount(folds * n_classes + labels)) < _LEAST_PAIRS:
+            folds = np.zeros_like(folds)
+        keys = (
+            (folds * n_classes + labels) * n_classes + clusters,
+            folds * n_classes + labels,
+            folds * n_classes + clusters,
+            folds,
+        )
+        found = float(rand_of_pairs(*(count_pairs(np.bincount(each)) for each in keys)))
+        return found if abs(found) > 1e-12 else 0.0
+
+    return Measure(
+        "ARI",
+        "ARI, the adjusted Rand index, is how well the clusters match the classes: 0 by chance, 1 if the same.",
+        score,
+        least=-1.0,
+        decide=lambda predictions: predictions % n_classes,
+        in_fold=lambda predictions, fold: predictions + fold * n_classes,
+    )
+
+
 BALANCED_ACCURACY = Measure(
     "balanced accuracy",
     "Balanced accuracy is the share of each class that is named rightly, averaged over the classes.",
-    partial(_of_classes, balanced_accuracy),
+    _balanced_accuracy,
 )
 
 

@@ -12,7 +12,7 @@ from featuregym.evolution.metrics import SEARCH_ROWS
 from featuregym.scoring.objectives import f_measure
 from featuregym.selection.redml import EDML, REDML
 from featuregym.studies.conducting import conduct
-from featuregym.studies.measures import ARI
+from featuregym.studies.measures import adjusted_rand
 from featuregym.studies.problem import Fitted, Method, Problem, Rows
 from featuregym.studies.study import ALL_FEATURES, SELECTED, Comparison, Study
 
@@ -29,8 +29,7 @@ class MetricStudy(Study):
 
     def glossary(self) -> list[str]:
         return [
-            ARI.meaning,
-            "Plain F is the same without the correction for chance.",
+            self.measure.meaning,
             "All features is plain k-means. EDML (evolutionary distance metric learning) weights every column. "
             "Trivial is one cluster.",
         ]
@@ -63,11 +62,11 @@ def study_metric(problem: Problem, monitor: Monitor, agent: Any = "linear", matr
         ALL_FEATURES: Method(partial(edml, 0), 0.1),
         "EDML": Method(partial(edml, n_generations), 0.5, is_held_out=False),
     }
-    return MetricStudy(**conduct(problem, Method(redml, 1), baselines, ARI, monitor))
+    return MetricStudy(**conduct(problem, Method(redml, 1), baselines, adjusted_rand(problem.table.n_classes), monitor))
 
 
 def _fit(model: Any, problem: Problem, rows: Rows, monitor: Monitor) -> Fitted:
-    """Each cluster takes the name of a different class, so that the clusters of several folds can be scored as one."""
+    """Each cluster takes the name of a different class, so that clusters can be tested as predictions."""
     model.set_params(n_jobs=rows.n_threads, random_state=problem.seed).fit(rows.X, rows.y, rows.groups, monitor=monitor)
     labels, classes = pd.factorize(np.asarray(rows.y))
     k = len(classes)

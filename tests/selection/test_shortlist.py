@@ -145,3 +145,10 @@ def test_many_categories_and_gaps_predict_and_a_file_keeps_them(kind, tmp_path):
     assert (
         vars(loaded).keys() == vars(model).keys() and loaded.front_.equals(model.front_) and loaded.costs == {"job": 2}
     )
+
+
+def test_small_steady_effects_on_a_rare_class_are_kept():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 10))
+    y = rng.random(4000) < expit(X[:, :4] @ [1, 0.8, 0.4, 0.4] - 3.5)
+    assert fg.ShortlistClassifier().fit(X, y).get_support(indices=True).tolist() == [0, 1, 2, 3]

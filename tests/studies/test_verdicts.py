@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from designs import NOISE, SIGNAL, plain, replicates, table
+from sklearn.metrics import adjusted_rand_score
 
 import featuregym as fg
 from featuregym._base.monitor import Monitor
 from featuregym.data.groups import find_copies
 from featuregym.data.reading import read_labelled
 from featuregym.studies.conducting import conduct
-from featuregym.studies.measures import BALANCED_ACCURACY
+from featuregym.studies.measures import BALANCED_ACCURACY, adjusted_rand
 from featuregym.studies.problem import Fitted, Method, Problem
 
 COMMANDS = ["shortlist", "select", "rules"]
@@ -138,3 +139,11 @@ def test_a_baseline_that_wins_is_named(study):
 def test_a_search_that_is_cut_short_says_so_and_is_still_saved(cli, tmp_path, command):
     result = cli(command, "vehicle", "--max-time", 0, "--out", tmp_path)
     assert result.exit_code == 0 and "cut short" in result.stdout and (tmp_path / "model.fgm").exists()
+
+
+def test_folds_that_name_their_clusters_differently_still_score_their_own_ari():
+    rng, measure = np.random.default_rng(0), adjusted_rand(3)
+    labels = np.arange(90) % 3
+    clusters = np.where(rng.random(90) < 0.3, rng.integers(3, size=90), labels)
+    pooled = np.concatenate([measure.in_fold((clusters + fold) % 3, fold) for fold in range(2)])
+    assert measure.score(np.tile(labels, 2), pooled) == pytest.approx(adjusted_rand_score(labels, clusters))
