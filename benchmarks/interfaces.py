@@ -38,6 +38,7 @@ def commands(folder):
     ]:
         row(what, ours, f"{peer:.3f}, {name}", f"{ours / peer:.2f}")
     for arguments in (
+        "shortlist wine",
         "select wine --overwrite --out OUT",
         "apply OUT wine",
         "rules zoo",

@@ -11,6 +11,7 @@ from featuregym.data.schema import Schema
 from featuregym.data.table import Table
 
 MAX_INDICATORS = MOST_CATEGORIES
+_MOST_CLIPPINGS = 20
 _CELLS_AT_ONCE = 1 << 17
 
 
@@ -113,7 +114,11 @@ def _moments(table: Table) -> tuple[np.ndarray, np.ndarray]:
 
 
 def standardised(numbers: np.ndarray, most: float = 5.0) -> np.ndarray:
-    """Return z-scores in any units, with those beyond `most` drawn in."""
-    numbers = numbers / (np.abs(numbers).max() or 1)
-    clipped = ((numbers - numbers.mean()) / (numbers.std() or 1)).clip(-most, most)
-    return clipped - clipped.mean()
+    """Return z-scores in any units. Those beyond `most` are drawn in, until no outlier sets the scale of the rest."""
+    for _ in range(_MOST_CLIPPINGS):
+        numbers = numbers / (np.abs(numbers).max() or 1)
+        numbers = (numbers - numbers.mean()) / (numbers.std() or 1)
+        if np.abs(numbers).max() <= 1.2 * most:
+            break
+        numbers = numbers.clip(-most, most)
+    return numbers - numbers.mean()

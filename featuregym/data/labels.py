@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featuregym._base.errors import InputError, checking_input
+from featuregym._base.errors import InputError, checking_input, warn
 
 MAX_CLASSES = 1000
 _FEW_CLASSES = 20
 _SURELY_CLASSES = 10
 _N_RANGES = 5
+_ONE_ROWS_SHARE = 0.7
 FOR_NUMBERS = "To predict a number, use featuregym shortlist, or ShortlistRegressor in Python."
 
 
@@ -73,15 +74,26 @@ def as_numbers(y: Any, n_rows: int) -> np.ndarray:
     if np.ptp(as_vector(numbers)) == 0:
         rows = "1 sample" if n_rows == 1 else f"{n_rows:,} rows"
         raise InputError(f"The label is constant: it is {numbers[0]:g} in all {rows}, so there is nothing to predict.")
+    squares = ((numbers - np.median(numbers)) / np.ptp(numbers)) ** 2
+    if n_rows >= _FEW_CLASSES and squares.max() > _ONE_ROWS_SHARE * squares.sum():
+        warn(
+            f"One value of the label, {numbers[squares.argmax()]:g}, holds most of its variance, and will rule any "
+            "squared error. If it marks a missing value, pass --missing; if the label is skewed, take its logarithm."
+        )
     return numbers
 
 
 def in_ranges(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Cut numbers into ranges of about equal count, and return them as `encode_labels` would. Ties stay together."""
     _, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
-    middles = (np.cumsum(counts) - counts / 2) / len(numbers)
-    classes, codes = np.unique((middles * _N_RANGES).astype(np.int64), return_inverse=True)
+    classes, codes = np.unique(even_bands(counts, _N_RANGES), return_inverse=True)
     return codes[places].astype(np.int32), classes
+
+
+def even_bands(counts: np.ndarray, n_bands: int) -> np.ndarray:
+    """Return a band for each distinct value, given their counts. One common value does not swallow the rest."""
+    sizes = np.minimum(counts, max(1, (counts.sum() - counts.max()) // 3))
+    return ((np.cumsum(sizes) - sizes / 2) / sizes.sum() * n_bands).astype(np.int64)
 
 
 def holds_numbers(y: Any) -> bool:

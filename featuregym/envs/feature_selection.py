@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv, cross_val_score
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
 from featuregym._base.docstrings import shares_docs
@@ -19,7 +19,7 @@ from featuregym._base.errors import InputError, SearchWarning, checking_input, w
 from featuregym._base.text import listing
 from featuregym.data.estimator import TableEncoder
 from featuregym.data.folds import shuffled_splits, splits_for
-from featuregym.data.labels import as_vector
+from featuregym.data.labels import as_vector, holds_numbers
 from featuregym.data.sampling import draw_seed
 from featuregym.data.schema import Cells, Schema, as_cells
 from featuregym.data.table import Table
@@ -43,7 +43,8 @@ class FeatureSelectionEnv(SelectionEnv):
     Parameters
     ----------
     estimator : classifier or regressor, optional
-        By default five nearest neighbours on encoded features. Seeds that it leaves unset are fixed.
+        By default five nearest neighbours on encoded features, as a regressor if the label looks like a number.
+        Seeds that it leaves unset are fixed.
     cv : int, splitter or iterable of splits, default 5
         As in scikit-learn, but split once. With `groups`, a number of folds keeps each group whole.
     scoring : str or callable, optional
@@ -84,7 +85,7 @@ class FeatureSelectionEnv(SelectionEnv):
         n_jobs: int | None = None,
         **episode: Any,
     ) -> None:
-        self.estimator = make_pipeline(TableEncoder(), KNeighborsClassifier()) if estimator is None else estimator
+        self.estimator = estimator
         self.scoring, self.n_jobs = scoring, n_jobs
         self._cv = check_cv(cv) if hasattr(cv, "__next__") else cv  # A generator can be read only once.
         self._groups, self._feature_groups = groups, feature_groups
@@ -115,7 +116,8 @@ class FeatureSelectionEnv(SelectionEnv):
     def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Choices:
         self._X = as_cells(X)
         self._y = as_vector(y, len(self._X))
-        classifies = is_classifier(self.estimator)
+        estimator = _default_estimator(y) if self.estimator is None else self.estimator
+        classifies = is_classifier(estimator)
         labelled = Table.labelled if classifies else Table.measured
         self.table = table = labelled(_describable(self._X), y, self._groups)
         table.check_usable()
@@ -123,9 +125,9 @@ class FeatureSelectionEnv(SelectionEnv):
 
         seed = draw_seed(rng)
         unseeded = [
-            key for key, value in self.estimator.get_params().items() if key.endswith("random_state") and value is None
+            key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None
         ]
-        self._estimator = clone(self.estimator).set_params(**dict.fromkeys(unseeded, seed))
+        self._estimator = clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
         is_count = self._cv is None or isinstance(self._cv, Integral)
         if is_count and (units := table.units) is not None and units.max() + 1 < len(units):
             self._splits = shuffled_splits(table.labels, self._cv or 5, np.random.default_rng(seed), units)
@@ -180,6 +182,12 @@ def _describe_groups(of_columns: Descriptors, members: list[list[int]], inserted
     """A group is described by the greatest value among its columns."""
     described = of_columns(tuple(sorted(column for choice in inserted for column in members[choice])))
     return np.maximum.reduceat(described[np.concatenate(members)], np.cumsum([0, *map(len, members[:-1])]))
+
+
+def _default_estimator(y: Any) -> Any:
+    """Up to 30 whole numbers may well be classes, however they are spread."""
+    is_number = holds_numbers(y) and (len(values := np.unique(as_vector(y))) > 30 or (values % 1 != 0).any())
+    return make_pipeline(TableEncoder(), KNeighborsRegressor() if is_number else KNeighborsClassifier())
 
 
 def _describable(X: Cells) -> Cells:

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from featuregym.data.labels import as_vector, holds_numbers
+from featuregym.data.labels import as_vector, even_bands, holds_numbers
 from featuregym.report.canvas import ACCENT, axes_or_new, wrapped
 
 _N_RANGES, _MOST_VALUES, _MOST_CLASSES = 7, 10, 10
@@ -88,9 +88,7 @@ def _bands(column: pd.Series) -> tuple[np.ndarray, list[str]]:
         values, places, counts = np.unique(known.to_numpy(float), return_inverse=True, return_counts=True)
         bands = np.arange(len(values))
         if len(values) > _MOST_VALUES:
-            # The few rows that are not a column's one common value still get bands of their own.
-            sizes = np.minimum(counts, max(1, np.sort(counts)[:-1].sum() // 3))
-            bands = pd.factorize(((np.cumsum(sizes) - sizes / 2) / sizes.sum() * _N_RANGES).astype(int))[0]
+            bands = pd.factorize(even_bands(counts, _N_RANGES))[0]
         ends = pd.Series(values).groupby(bands).agg(["min", "max"]).to_numpy()
         digits = next(
             (n for n in range(3, 15) if len({f"{each:.{n}g}" for each in ends.flat}) == len(set(ends.flat))), 15

@@ -35,7 +35,9 @@ def _pairwise_f(counts: Counts) -> np.ndarray:
 
 def _adjusted_rand(counts: Counts) -> np.ndarray:
     n = float(counts.classes.sum())
-    return rand_of_pairs(*map(count_pairs, counts), n * (n - 1) / 2)
+    return rand_of_pairs(
+        count_pairs(counts.cells), count_pairs(counts.classes), count_pairs(counts.clusters), n * (n - 1) / 2
+    )
 
 
 def rand_of_pairs(in_both: Any, in_class: Any, in_cluster: Any, n_pairs: Any) -> np.ndarray:

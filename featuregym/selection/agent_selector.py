@@ -28,7 +28,8 @@ class AgentSelector(ColumnSelector):
     Parameters
     ----------
     estimator : classifier or regressor, optional
-        By default five nearest neighbours on encoded features. It sees a different set of columns each time,
+        By default five nearest neighbours on encoded features, as a regressor if the label looks like a number.
+        It sees a different set of columns each time,
         untouched, so a `ColumnTransformer` in it should pick columns by type, not by name.
     cv : int, splitter or iterable of splits, default 5
         As in scikit-learn, but split once. With `groups`, a number of folds keeps each group whole.

@@ -42,7 +42,8 @@ class Predictor:
     blend : ndarray
         The weight of the linear model, and then of each set of trees.
     scale : ndarray
-        For a number, its mean and standard deviation. For classes, their shares of the training rows.
+        For a number, its mean, its standard deviation, and the least to predict: 0 if none was negative.
+        For classes, their shares of the training rows.
     """
 
     inputs: Inputs
@@ -57,7 +58,11 @@ class Predictor:
     def predict(self, values: np.ndarray) -> np.ndarray:
         """Return probabilities of shape (n_rows, n_classes), or numbers."""
         raw = np.concatenate([self._raw(values[i : i + _ROWS_AT_ONCE]) for i in range(0, len(values), _ROWS_AT_ONCE)])
-        return softmax(raw, axis=1) if raw.shape[1] > 1 else self.scale[0] + self.scale[1] * raw[:, 0]
+        return (
+            softmax(raw, axis=1)
+            if raw.shape[1] > 1
+            else np.maximum(self.scale[0] + self.scale[1] * raw[:, 0], self.scale[2])
+        )
 
     def _raw(self, values: np.ndarray) -> np.ndarray:
         points = self.inputs.of(values)
@@ -90,7 +95,11 @@ def fit_predictor(
         unit = np.abs(table.target).max()
         mean = np.average(table.target / unit, weights=weights)
         spread = np.sqrt(np.average((table.target / unit - mean) ** 2, weights=weights)) or 1.0
-        y, n_outputs, scale = (table.target / unit - mean) / spread, 1, unit * np.array([mean, spread])
+        y, n_outputs, scale = (
+            (table.target / unit - mean) / spread,
+            1,
+            unit * np.array([mean, spread, 0 if table.target.min() >= 0 else -np.inf]),
+        )
     is_long = table.n_rows > _ROWS_FOR_ONE_FOLD
     splits = shuffled_splits(table.labels, 6 if is_long else _N_FOLDS, rng, table.units)
     inputs, points = Inputs.fit(table, y, n_outputs, weights, splits)

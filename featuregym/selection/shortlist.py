@@ -88,8 +88,8 @@ class ShortlistClassifier(AnyClassesMixin, ClassifierMixin, _Shortlist):
     max_features : int, default 10
         A hard cap. A text column counts as one feature.
     n_features : int, optional
-        Keep exactly this many. By default it is the fewest that do about as well as the best, less those that tell
-        no more than shuffled columns would. If none is left, the best stays, with a warning.
+        Keep exactly this many, whatever `max_features`. By default it is the fewest that do about as well as the best,
+        less those that tell no more than shuffled columns would. If none is left, the best stays, with a warning.
     costs : dict or array-like, optional
         A price for some columns by name, or for each in order, in any unit; 1 where absent. The shortlist is then the
         cheapest set that does about as well as the best.

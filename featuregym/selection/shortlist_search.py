@@ -24,6 +24,7 @@ from featuregym.selection.sizing import choose_without_noise, with_entry
 TOLERANCE = 0.005
 EVALUATIONS_PER_FEATURE = 20
 _MOST_THINNING = 0.03
+_NEAR_COPY = 0.98  # The share of a column's variance that the other kept ones explain.
 _MEAN_PRICE = 0.005  # In units of the score, so that an agent weighs prices but still buys what helps.
 
 
@@ -134,6 +135,15 @@ def _choose(env: ShortlistEnv, noise: NoiseTest) -> Entry:
     contenders = list({each.features: each for each in [*env.found(), *env.front.bargains]}.values())
     real = partial(noise.real, trusted=env.start)
     chosen = choose_without_noise(contenders, pick, real, lambda _, rest: _entry(env, rest) if rest else None)
+    bar = min(chosen.score, max(each.score for each in contenders) - TOLERANCE)
+    for leaving in sorted(set(chosen.features) - set(env.start), key=lambda j: (-env.prices[j], j)):
+        rest = tuple(j for j in chosen.features if j != leaving)  # A later pick may have made an earlier one needless.
+        if not rest or (score := env.evaluate(rest)) < bar - _MOST_THINNING:
+            continue
+        # A near copy can help the vote by doubling its original's weight, which a predictor has no use for.
+        redundancy = env.view(rest).descriptors[leaving, env.descriptor_names.index("redundancy")]
+        if score >= bar or redundancy > _NEAR_COPY:
+            chosen = _entry(env, rest)
     # Each further column thins out a row's neighbours, so the vote misses a small, steady gain that a predictor uses.
     while not env.is_priced and len(allowed := env.allowed(chosen.features)):
         shares = env.view(chosen.features).descriptors[allowed, env.descriptor_names.index("partial_relevance")]

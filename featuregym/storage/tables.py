@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from datetime import date, datetime, time
 from functools import partial
-from io import TextIOWrapper
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,12 +15,13 @@ import pandas as pd
 from featuregym._base.errors import InputError
 from featuregym._base.files import check_writable, writing
 from featuregym._base.text import printable
-from featuregym.data.categories import is_plain_number
 from featuregym.data.reading.decoding import format_of, is_packed
-from featuregym.data.reading.spelling import is_number
+from featuregym.data.reading.options import MISSING_MARKS
+from featuregym.data.reading.spelling import decimal_mark, is_number
 
 # Signs alone, as in + or +/-, give a spreadsheet nothing to run.
 _FORMULA = re.compile(r"\s*[=+\-@].*?[^\W_]", re.DOTALL)
+_UNPADDED = re.compile(r"-?(0|[1-9]\d{0,18})(\.\d+)?(e[-+]?\d\d?)?", re.I | re.A)
 _NOT_WRITTEN = {".xls", ".xlsm", ".xlsb", ".ods", ".json", ".jsonl", ".xml", ".html", ".feather", ".pkl", ".h5"}
 _NOT_WRITTEN |= {".sav", ".dta", ".rds", ".zip", ".bz2", ".xz", ".zst"}
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
@@ -70,25 +71,37 @@ def _mapped(frame: pd.DataFrame, change: Callable[[int, pd.Series], pd.Series]) 
     return pd.DataFrame(columns).set_axis(frame.columns, axis=1)
 
 
-def _as_number(cell: Any) -> Any:
-    """Return the number that some text is, if writing it out gives that text again. So 007 and 1.10 stay text."""
-    if isinstance(cell, str) and is_plain_number(cell) and len(cell) < 25:
-        number = int(cell) if cell.lstrip("-").isdigit() else float(cell)
-        return number if str(number) == cell and np.isfinite(float(number)) else cell
-    return cell
+def _as_numbers(column: pd.Series) -> pd.Series | None:
+    """Return a column of text as numbers, if that loses nothing. So 007 stays text, and so does 1.10 beside 1.1."""
+    codes, cells = pd.factorize(column)
+    if pd.api.types.infer_dtype(cells) != "string":
+        return None
+    texts = [cell.strip() for cell in cells]
+    mark, numbers = decimal_mark(texts) or ".", list[Any]()
+    for text in texts:
+        plain = text.replace(",", ".") if mark == "," and "." not in text else text
+        if text in MISSING_MARKS:
+            numbers.append(None)
+        elif not _UNPADDED.fullmatch(plain) or (mark == "," and "." in text):
+            return None
+        else:
+            numbers.append(int(plain) if plain.lstrip("-").isdigit() else float(plain))
+    known = [number for number in numbers if number is not None]
+    is_whole = all(isinstance(number, int) for number in known)
+    largest = max((abs(number) for number in known if isinstance(number, int)), default=0)
+    if not known or len(set(known)) < len(set(texts) - set(MISSING_MARKS)) or largest >= 2 ** (63 if is_whole else 53):
+        return None
+    return pd.Series(pd.array([*numbers, None], "Int64" if is_whole else "Float64")[codes])
 
 
 def _typed(column: pd.Series, is_typed: bool) -> pd.Series:
     """Give a column one type, for a format that needs it."""
     if is_typed:
         return column
-    values = _each(column, _as_number)
-    kind = pd.api.types.infer_dtype(values)
-    if kind == "integer" and values.dropna().abs().max() < 2**63:
-        return pd.Series(pd.array(values.where(values.notna(), None).tolist(), "Int64"))
-    if kind == "floating" or (kind == "mixed-integer-float" and values.dropna().abs().max() < 2**53):
-        return values.astype(float)
-    return column.infer_objects() if kind in ("boolean", "datetime") else column.astype("string")
+    if (numbers := _as_numbers(column)) is not None:
+        return numbers
+    plain = column.convert_dtypes()  # A workbook's cells have types of their own.
+    return plain if plain.dtype != object else column.astype("string")
 
 
 def _write_text(frame: pd.DataFrame, stream: Any, is_typed: list[bool], separator: str = ",") -> None:
@@ -151,13 +164,14 @@ def _write_workbook(frame: pd.DataFrame, stream: Any, is_typed: list[bool]) -> N
             cell.quotePrefix = True
         return cell
 
-    typed = _mapped(frame, lambda j, column: column if is_typed[j] else _each(column, _as_number))
+    typed = _mapped(frame, lambda j, column: column if is_typed[j] or (found := _as_numbers(column)) is None else found)
     try:
         sheet.append(list(map(as_cell, frame.columns)))
         for row in zip(*(typed.iloc[:, j].tolist() for j in range(frame.shape[1])), strict=True):
             sheet.append(list(map(as_cell, row)))
     finally:
-        book.save(stream)
+        book.save(saved := BytesIO())  # A zip needs to seek, which a gzip stream cannot.
+    stream.write(saved.getvalue())
 
 
 _WRITERS: dict[str, Callable[[pd.DataFrame, Any, list[bool]], None]] = {

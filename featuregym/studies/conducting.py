@@ -63,7 +63,12 @@ def conduct(
     }
     verdict = None
     if unseen:
-        p = p_value(table, measure.decide(unseen[SELECTED]), table.schema.positions(fits[SELECTED].features), rng)
+        p = p_value(
+            table,
+            (measure.evidence or measure.decide)(unseen[SELECTED]),
+            table.schema.positions(fits[SELECTED].features),
+            rng,
+        )
         verdict = Verdict(
             score=held_out[SELECTED],
             interval=interval(table, unseen[SELECTED], measure, rng),

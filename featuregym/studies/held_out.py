@@ -43,7 +43,8 @@ def make_folds(problem: Problem, notes: list[str]) -> list[Split]:
     if problem.is_number:  # Its ranges need not be in every fold.
         sizes = np.full(2, min(units.max() + 1, len(units) // 2))
     if sizes[-2] < 2:
-        notes.append(f"No rows could be held out: that takes two classes with two {what} each.")
+        needed = f"four {what}" if problem.is_number else f"two classes with two {what} each"
+        notes.append(f"No rows could be held out: that takes {needed}, and there are {units.max() + 1:,} in all.")
         return []
     splits = shuffled_splits(labels, min(problem.n_folds, sizes[-2]), np.random.default_rng(problem.seed), units)
     if len(splits) < problem.n_folds:

@@ -18,6 +18,8 @@ _ROWS, _MOST_MISSES, _N_FOLDS = 5000, 10, 5
 def suspected_leaks(table: Table, rng: np.random.Generator) -> list[Hashable]:
     """Return the columns on which a tree gets `LEAK_SHARE` of the way to perfect, on held-out rows."""
     sample = table.sample(_ROWS, rng, least=_ROWS // (2 * table.n_classes))
+    if sample.groups is not None and not np.ptp(sample.groups):  # No row can be held out.
+        return []
     labels, splits = sample.labels, shuffled_splits(sample.labels, _N_FOLDS, rng, sample.groups)
     if sample.target is None:
         truth, measure, trivial, tree = (

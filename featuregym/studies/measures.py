@@ -15,6 +15,7 @@ class Measure(NamedTuple):
     """A score of predictions against the truth, from `least` to 1 for perfect.
 
     `constant` gives the trivial prediction for a truth. `decide` turns predictions into class numbers, if they are not.
+    `evidence` turns them into what is tested against shufflings, where that is not their decision.
     `in_fold` marks a fold's predictions, where the score must tell the folds apart.
     """
 
@@ -24,6 +25,7 @@ class Measure(NamedTuple):
     least: float = 0.0
     constant: Callable[[np.ndarray], float] = lambda labels: int(np.bincount(labels).argmax())
     decide: Callable[[np.ndarray], np.ndarray] = np.asarray
+    evidence: Callable[[np.ndarray], np.ndarray] | None = None
     in_fold: Callable[[np.ndarray, int], np.ndarray] = lambda predictions, fold: predictions
 
 
@@ -100,5 +102,6 @@ def auc(positive: int, threshold: float) -> Measure:
         "AUC is the chance that a positive row gets a higher probability than another row: 0.5 by luck, 1 at best.",
         score,
         constant=lambda labels: float(np.mean(labels == positive)),
+        evidence=lambda probabilities: probabilities if positive else -probabilities,
         decide=lambda probabilities: np.where(probabilities >= threshold, positive, 1 - positive),
     )

@@ -60,8 +60,10 @@ class Problem:
 
     @property
     def n_copies(self) -> int:
-        """How many more rows or groups there would be, were exact copies counted apart."""
-        return (len(self.X) if self.groups is None else len(np.unique(self.groups))) - int(self.units.max()) - 1
+        """How many rows repeat an earlier one, if that is why they share its fold."""
+        n_apart = len(self.X) if self.groups is None else len(np.unique(self.groups))
+        copies = self.table.copies if self.units.max() + 1 < n_apart else None
+        return 0 if copies is None else len(copies) - int(copies.max()) - 1
 
     @property
     def truth(self) -> np.ndarray:

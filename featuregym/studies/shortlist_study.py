@@ -10,6 +10,7 @@ import pandas as pd
 
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
+from featuregym.data.prices import fits
 from featuregym.data.table import Table
 from featuregym.scoring.entropies import Entropies
 from featuregym.scoring.vote import NeighbourVote
@@ -171,8 +172,10 @@ def study_shortlist(
                 return predict(X)
             return on_columns(rows, ranked[:size], ROWS_A_SIZE, monitor.part(0)).predict(X)
 
+        spent = np.cumsum([(prices or {}).get(name, 1) for name in ranked[:most]])
+        n_affordable = len(spent) if max_cost is None else int(fits(spent, max_cost).sum())
         extras: dict[Hashable, Any] = {CONFIDENCE: confidence} if measure is BALANCED_ACCURACY else {}
-        extras |= {size: partial(top, size) for size in _sizes(min(most, len(ranked)))}
+        extras |= {size: partial(top, size) for size in _sizes(min(most, n_affordable))}
         if not problem.is_number:
             model.decision_ = decision
         return Fitted(model, tuple(ranked[: model.support_.sum()]), predict, extras)

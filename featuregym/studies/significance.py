@@ -39,15 +39,15 @@ def _against_shuffles(
     shuffler = Shuffler(table, rng)
     labels, guesses = table.labels[shuffler.rows], predictions[shuffler.rows]
     sizes = np.bincount(labels, minlength=2)
-    if table.target is None:
+    are_classes = predictions.dtype.kind != "f"
+    if are_classes:
         guesses, weights = guesses.astype(np.int16), 1 / sizes[labels]
-    else:
-        guesses, weights = (
-            pd.Series(each).rank(pct=True).to_numpy() - 0.5 for each in (guesses, table.target[shuffler.rows])
-        )
+    else:  # Numbers, or scores that rise with the second of two classes.
+        truth = labels if table.target is None else table.target[shuffler.rows]
+        guesses, weights = (pd.Series(each).rank(pct=True).to_numpy() - 0.5 for each in (guesses, truth))
 
     def agreement(some: np.ndarray) -> np.ndarray:
-        return (some == labels if table.target is None else some) @ weights
+        return (some == labels if are_classes else some) @ weights
 
     shuffled = np.concatenate([agreement(guesses[shuffler.draw(N_SHUFFLES // 9)]) for _ in range(9)])
     lead = agreement(guesses) - shuffled.mean()

@@ -139,7 +139,7 @@ def test_columns_without_names_are_not_taken_for_one_another(fit, apply):
     assert "names its columns" in apply(model, "1,8,3,4\n5,6,7,9\n")[1]
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet", ".arff"])
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".csv.gz", ".xlsx", ".xlsx.gz", ".parquet", ".arff"])
 def test_the_users_columns_come_back_unchanged_in_the_format_asked_for(fit, apply, tmp_path, suffix):
     own = {"id": pd.array([9007199254740993, None, 7], "Int64"), "code": ["007", "+", "it's"], "x": [1100.1, 2900, 1]}
     pd.DataFrame(own).to_parquet(tmp_path / "new.parquet")
@@ -152,9 +152,9 @@ def test_the_users_columns_come_back_unchanged_in_the_format_asked_for(fit, appl
 
 
 def test_a_workbook_gets_numbers_as_numbers_and_no_formula(fit, apply, tmp_path):
-    apply(fit(halves()), "x,=a,b\n1100,=1+1,1.10\n", "--out", tmp_path / "out.xlsx")
+    apply(fit(halves()), "x,=a,b\n1100,=1+1,007\n", "--out", tmp_path / "out.xlsx")
     cells = [cell for row in load_workbook(tmp_path / "out.xlsx").active for cell in row]
-    assert [cell.value for cell in cells[4:]] == [1100, "=1+1", "1.10", "low"]
+    assert [cell.value for cell in cells[4:]] == [1100, "=1+1", "007", "low"]
     assert "f" not in {cell.data_type for cell in cells}
     assert "Cannot write .xls" in apply(fit(halves()), "x\n1\n", "--out", tmp_path / "out.xls")[1]
 
@@ -183,3 +183,14 @@ def test_a_folder_that_cannot_be_written_is_refused_before_reading(cli, tmp_path
     (tmp_path / "file").touch()
     result = cli("select", "wine", "--out", tmp_path / "file/out")
     assert result.exit_code == 2 and "Cannot write" in result.stderr and "Read 178" not in result.stderr
+
+
+def test_numbers_in_text_become_numbers_in_a_typed_file_if_nothing_is_lost(fit, apply, tmp_path):
+    text = "x;dose;part;n\n1100;0,10;1.1;7\n2900;1,25;1.10;NA\n"
+    apply(fit(halves()), text, "--decimal", ",", "--out", tmp_path / "out.parquet")
+    written = pd.read_parquet(tmp_path / "out.parquet")
+    assert (
+        written.dose.tolist() == [0.1, 1.25]
+        and written.part.tolist() == ["1.1", "1.10"]
+        and written.n.tolist() == [7, pd.NA]
+    )

@@ -154,3 +154,9 @@ def test_the_linear_agent_finds_its_way_among_losses_far_worse_than_a_guess():
     env = gymnasium.make("featuregym/FeatureSelection-v0", **settings)
     found = fg.solve(env, "linear", 50, 0).score.max()
     assert found >= np.quantile([env.unwrapped.evaluate(pair) for pair in combinations(range(18), 2)], 0.98)
+
+
+def test_with_no_estimator_a_number_gets_a_regressor():
+    X = np.random.default_rng(1).normal(size=(300, 5))
+    selector = fg.AgentSelector(random_state=0).fit(X, (X[:, :3] @ [8, 5, 3] + 50).round().astype(int))
+    assert selector.get_support(indices=True).tolist() == [0, 1, 2] and selector.score_ > 0.8

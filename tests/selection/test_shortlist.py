@@ -152,3 +152,24 @@ def test_small_steady_effects_on_a_rare_class_are_kept():
     X = rng.normal(size=(4000, 10))
     y = rng.random(4000) < expit(X[:, :4] @ [1, 0.8, 0.4, 0.4] - 3.5)
     assert fg.ShortlistClassifier().fit(X, y).get_support(indices=True).tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_near_copy_is_not_kept_beside_its_original(seed):
+    X = np.random.default_rng(seed).normal(size=(200, 6))
+    X[:, 2] = X[:, 0] + 0.1 * X[:, 2]
+    kept = fg.ShortlistClassifier().fit(X[:, :5], X[:, 0] + X[:, 1] + 0.3 * X[:, 5] > 0.5).get_support()
+    assert kept[1] and kept[0] != kept[2]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_label_that_is_mostly_zero_keeps_its_columns_and_is_never_predicted_negative(seed):
+    X = np.random.default_rng(seed).normal(size=(600, 5))
+    model = fg.ShortlistRegressor().fit(X, np.where(X[:, 0] > 1, np.exp(X[:, 1] / 2 + 3), 0))
+    assert model.get_support()[:2].all() and model.predict(X).min() == 0
+
+
+def test_one_wild_label_is_named_and_does_not_choose_the_columns():
+    X, y = planted(None)
+    with pytest.warns(fg.InputWarning, match="9999"):
+        assert list(fg.ShortlistRegressor().fit(X, y.mask(y.index == 5, 9999)).transform(X)) == ["x3", "x8"]

@@ -147,3 +147,21 @@ def test_folds_that_name_their_clusters_differently_still_score_their_own_ari():
     clusters = np.where(rng.random(90) < 0.3, rng.integers(3, size=90), labels)
     pooled = np.concatenate([measure.in_fold((clusters + fold) % 3, fold) for fold in range(2)])
     assert measure.score(np.tile(labels, 2), pooled) == pytest.approx(adjusted_rand_score(labels, clusters))
+
+
+def test_of_two_identifiers_that_cross_the_one_that_has_the_label_is_the_group(tmp_path):
+    replicates(np.random.default_rng(0)).assign(plate_id=np.arange(90) % 11 * 7).to_csv(tmp_path / "t.csv", index=False)
+    reading = read_labelled(tmp_path / "t.csv")
+    assert reading.groups.tolist() == [i // 3 for i in range(90)] and "'plate_id' repeats too" in reading.notes[-1]
+
+
+def test_a_threshold_changes_the_predictions_and_not_the_verdict(study):
+    frame = SIGNAL["a shift of one standard deviation"](np.random.default_rng(0))
+    plain, strict = (study("shortlist", frame, "--max-features", 1, *more) for more in ([], ["--threshold", 1]))
+    assert strict["sensitivity"] == 0 and strict["p_value"] == plain["p_value"] < 0.05
+
+
+def test_rows_that_are_all_one_group_have_no_leaks(study):
+    frame = pd.concat([plain(np.random.default_rng(0), 40)] * 6)
+    result = study("select", frame.assign(sample_id=np.random.default_rng(0).integers(30, size=240)))
+    assert result["suspected_leaks"] == [] and "200 row(s) are exact copies" in result["notices"]

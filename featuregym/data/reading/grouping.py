@@ -6,10 +6,12 @@ import pandas as pd
 from featuregym._base.errors import InputError
 from featuregym._base.text import listing
 from featuregym.data.categories import fold
+from featuregym.data.groups import join_groups
 from featuregym.data.reading.bookkeeping import MANY_UNITS
 from featuregym.data.reading.columns import Interpreter
 
 _MANY_BLANKS = 0.25
+_CLEARLY = 0.1
 
 
 def named_groups(column: pd.Series, interpreter: Interpreter) -> np.ndarray:
@@ -23,8 +25,11 @@ def named_groups(column: pd.Series, interpreter: Interpreter) -> np.ndarray:
     return codes
 
 
-def likely_groups(identifiers: pd.DataFrame, interpreter: Interpreter) -> np.ndarray | None:
-    """Return a number for each row, from the coarsest identifier that repeats and has many values."""
+def likely_groups(identifiers: pd.DataFrame, y: pd.Series, interpreter: Interpreter) -> np.ndarray | None:
+    """Return a number for each row, from the coarsest identifier that repeats and has many values.
+
+    If another cuts across it, they are joined; or if that leaves too few groups, the one that has the label is taken.
+    """
     found = {}
     for name, column in identifiers.items():
         codes, how = _codes(column, interpreter), ""
@@ -40,13 +45,30 @@ def likely_groups(identifiers: pd.DataFrame, interpreter: Interpreter) -> np.nda
             found[str(name)] = n_values, codes, how
     if not found:
         return None
-    name = min(found, key=lambda each: found[each][0])
+    name, *finer = sorted(found, key=lambda each: found[each][0])
     n_values, codes, how = found[name]
+    for other in finer:
+        joined = join_groups(codes, found[other][1])
+        assert joined is not None
+        if joined.max() + 1 == len(np.unique(codes)):
+            continue
+        if joined.max() + 1 >= MANY_UNITS:
+            codes, how = joined, f"{how} {other!r} cuts across it, so rows that share either stay together."
+            continue
+        if _agreement(found[other][1], y) > _agreement(codes, y) + _CLEARLY:
+            name, other, (n_values, codes, how) = other, name, found[other]
+        how += f" {other!r} repeats too, across those groups, and is not kept together."
     interpreter.notes.append(
         f"{name!r} repeats, so its {n_values:,} values are taken as groups of rows that must share a fold "
         f"(--no-group or --group changes that; in Python, see read_labelled).{how}"
     )
     return codes
+
+
+def _agreement(groups: np.ndarray, y: pd.Series) -> float:
+    """Return how often a row has the label of the one before it in its group."""
+    labels, order = y.factorize()[0], np.argsort(groups, kind="stable")
+    return float((np.diff(labels[order]) == 0)[np.diff(groups[order]) == 0].mean())
 
 
 def _codes(column: pd.Series, interpreter: Interpreter) -> np.ndarray:

@@ -156,7 +156,9 @@ def read_labelled(source: FilePath, options: ReadOptions | None = None) -> Readi
         identifiers = [
             name for name in left_out if suspects.get(name) == Suspicion(IDENTIFIER) or is_identifiers_name(name)
         ]
-        groups = likely_groups(frame[identifiers], interpreter)
+        groups = likely_groups(frame[identifiers], y, interpreter)
+        if used := [repr(name) for name in keep + use if is_identifiers_name(name) and X[name].duplicated().any()]:
+            interpreter.notes.append(f"{listing(used)} repeats, but as an input it does not keep its rows in one fold.")
     ReadingPlan(
         missing=options.own_marks,
         decimal=interpreter.decimal,

@@ -28,5 +28,5 @@ def read_prices(path: FilePath, X: pd.DataFrame, left_out: Collection[str], deci
         if len(set(names)) < len(names):
             raise InputError(f"it names {next(name for name in names if names.count(name) > 1)!r} twice.")
     except InputError as error:
-        raise InputError(f"In the prices, {path}: {error}") from None
+        raise InputError(f"In the prices, {path}: {str(error).partition(' Pass --missing')[0]}") from None
     return {name: price for name, price in zip(names, prices.tolist(), strict=True) if name in X}
