@@ -1,4 +1,7 @@
-"""How often each command finds a signal: in noise, and where there is one. Seeds count from 0."""
+"""How often each command finds a signal: in noise, and where there is one. Seeds count from 0.
+
+Arguments may name some of the commands, and "noise" or "signal".
+"""
 
 import json
 import sys
@@ -15,6 +18,7 @@ from typer.testing import CliRunner
 from featuregym.cli import app
 
 COMMANDS = "shortlist", "select", "rules"
+PARTS = {"noise": (NOISE, 50), "signal": (SIGNAL, 25)}
 
 
 def finds_signal(command, kind, seed):
@@ -27,11 +31,12 @@ def finds_signal(command, kind, seed):
 
 
 if __name__ == "__main__":
-    commands = sys.argv[1:] or COMMANDS
-    for title, kinds, n_tables in ("Noise", NOISE, 50), ("Signal", SIGNAL, 25):
+    commands = [each for each in COMMANDS if each in sys.argv] or COMMANDS
+    for title in [each for each in PARTS if each in sys.argv] or PARTS:
+        kinds, n_tables = PARTS[title]
         jobs = (delayed(finds_signal)(c, kind, seed) for c in commands for kind in kinds for seed in range(n_tables))
         runs = pd.DataFrame(Parallel(-1)(jobs)).pivot_table("found", "kind", "command", "sum", sort=False)
-        header(f"{title}: signals found in {n_tables} tables of each kind", "Kind", *runs)
+        header(f"{title.capitalize()}: signals found in {n_tables} tables of each kind", "Kind", *runs)
         for kind, counts in runs.iterrows():
             row(kind, *counts)
         row("**All**", *(f"{share:.1%}" for share in runs.mean() / n_tables))
