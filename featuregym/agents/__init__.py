@@ -1,5 +1,8 @@
 """Learning agents and search baselines. Each runs on every environment."""
 
-from featuregym.agents.solving import AGENTS, Agent, make_agent, solve
+from featuregym.agents.episodes import TopDescriptor
+from featuregym.agents.player import load_model
+from featuregym.agents.solving import AGENTS, Agent, Alone, make_agent, solve
+from featuregym.agents.training import validate_agents
 
-__all__ = ["AGENTS", "Agent", "make_agent", "solve"]
+__all__ = ["AGENTS", "Agent", "Alone", "TopDescriptor", "load_model", "make_agent", "solve", "validate_agents"]

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from featuregym._base.errors import InputError
+from featuregym.agents.episodes import Player, best_or_stop
 from featuregym.agents.interface import task_of
 from featuregym.envs import SelectionEnv
 from featuregym.envs.front import Features
@@ -48,6 +49,18 @@ class BeamSearch:
             if task.is_goal(scores[beam[0]] + task.charge(beam[0])):
                 return
 
+    def player(self, env: gymnasium.Env[Any, Any]) -> Player:
+        """Return the greedy policy: the feature that gains most beyond its price, until none does."""
+        task = task_of(env)
+
+        def choose(_: Any) -> int:
+            gains = np.zeros(len(task.prices))
+            for j in task.allowed(task.features).tolist():
+                gains[j] = task.evaluate((*task.features, j)) - task.score
+            return best_or_stop(task, gains - task.prices, gains)
+
+        return choose
+
     def children(self, task: SelectionEnv, beam: list[Features]) -> Iterable[Features]:
         """Return the sets to try next."""
         extended = (tuple(sorted((*state, j))) for state in beam for j in task.allowed(state).tolist())
@@ -57,11 +70,15 @@ class BeamSearch:
 class ExhaustiveSearch:
     """Scores every allowed set, smallest first."""
 
+    @staticmethod
+    def count_sets(task: SelectionEnv) -> int:
+        """Return how many sets there are, at most."""
+        n_open, depth = len(task.allowed(task.start)), task.max_features - len(task.start)
+        return sum(comb(n_open, size) for size in range(depth + 1))
+
     def evaluations_needed(self, task: SelectionEnv) -> int:
         """Return a budget that lets the search finish."""
-        n_open, depth = len(task.allowed(task.start)), task.max_features - len(task.start)
-        n_sets = sum(comb(n_open, size) for size in range(depth + 1))
-        if n_sets > MAX_EXHAUSTIVE_SETS:
+        if (n_sets := self.count_sets(task)) > MAX_EXHAUSTIVE_SETS:
             raise InputError(
                 f"An exhaustive search would score more than the limit of {MAX_EXHAUSTIVE_SETS:,} sets. "
                 "Lower max_features, or give a budget of evaluations."

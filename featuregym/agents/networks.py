@@ -1,6 +1,6 @@
 """Stable-Baselines3 policies with one network shared across features, so that their weights fit any table."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,9 +10,12 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.dqn.policies import MultiInputPolicy, QNetwork
 from torch import nn
 
+from featuregym._base.errors import InputError
+
 _LOGITS_A_PRICE = 30.0  # About what the trained policies give for one unit of score.
 _WIDTH = 32
 _FORBIDDEN = -10.0
+_ZOOM = 30.0
 
 
 def _network(n_inputs: int, n_outputs: int) -> nn.Sequential:
@@ -20,89 +23,123 @@ def _network(n_inputs: int, n_outputs: int) -> nn.Sequential:
     return nn.Sequential(*hidden, nn.Linear(_WIDTH, n_outputs))
 
 
+class Rows(NamedTuple):
+    """A batch of observations, as (batch, features, inputs) or (batch, features)."""
+
+    coarse: torch.Tensor
+    fine: torch.Tensor
+    allowed: torch.Tensor
+    prices: torch.Tensor
+
+
 class FeatureRows(BaseFeaturesExtractor):
-    """Lays an observation out as (batch, actions, inputs + 1). The last two say if an action is allowed, and its price.
+    """Lays an observation out as a row for each feature. Its `features_dim` is the number of descriptors."""
 
-    Stopping is one more row: a free feature whose descriptors are all zero.
-    """
-
-    def __init__(self, observation_space: Any, n_actions: int) -> None:
+    def __init__(self, observation_space: Any) -> None:
+        if not {"allowed", "descriptors", "inserted", "progress"} <= set(getattr(observation_space, "spaces", ())):
+            raise InputError(
+                "The shared network reads the observation's inserted, allowed, descriptors and progress. For a wrapper "
+                "that changes its layout, train a stock Stable-Baselines3 policy, and pass the model as the agent."
+            )
         n_features = observation_space["allowed"].shape[0]
-        super().__init__(observation_space, 2 * observation_space["descriptors"].shape[0] // n_features + 3)
-        self._n_stops = n_actions - n_features
+        super().__init__(observation_space, observation_space["descriptors"].shape[0] // n_features)
 
-    def forward(self, observation: dict[str, torch.Tensor]) -> torch.Tensor:
-        allowed = observation["allowed"].unsqueeze(2)
+    def forward(self, observation: dict[str, torch.Tensor]) -> Rows:
+        allowed, inserted = observation["allowed"].unsqueeze(2), observation["inserted"].unsqueeze(2)
         described = observation["descriptors"].reshape(*allowed.shape[:2], -1)
         prices = observation["prices"].unsqueeze(2) if "prices" in observation else torch.zeros_like(allowed)
-        if self._n_stops:
-            rows = ((allowed, 1), (described, 0), (prices, 0))
-            allowed, described, prices = (nn.functional.pad(each, (0, 0, 0, 1), value=value) for each, value in rows)
-        # What matters is mostly how a feature compares with its best rival, on a finer scale.
-        behind = torch.tanh(8 * (described - (described * allowed).amax(dim=1, keepdim=True)))
-        smallness = 1 / (1 + observation["inserted"].sum(dim=1, keepdim=True))
-        shared = torch.cat([observation["progress"], smallness], dim=1).unsqueeze(1).expand(-1, allowed.shape[1], -1)
-        return torch.cat([2 * described - 1, behind, shared, allowed, prices], dim=2)
+        # What matters is mostly how a feature compares with its best rival and with the inserted ones.
+        behind, size = described - (described * allowed).amax(dim=1, keepdim=True), inserted.sum(dim=1, keepdim=True)
+        ahead = described - (described * inserted).sum(dim=1, keepdim=True) / size.clamp(min=1)
+        shared = torch.cat([observation["progress"].unsqueeze(1), 1 / (1 + size)], dim=2).expand(
+            -1, allowed.shape[1], -1
+        )
+        coarse = torch.cat([2 * described - 1, torch.tanh(8 * behind), shared, allowed], dim=2)
+        fine = torch.tanh(_ZOOM * torch.cat([behind, ahead, prices], dim=2))
+        return Rows(coarse, fine, allowed.squeeze(2) > 0, prices.squeeze(2))
 
 
-def _by_rows(action_space: Any) -> dict[str, Any]:
-    return {"features_extractor_class": FeatureRows, "features_extractor_kwargs": {"n_actions": int(action_space.n)}}
+class _ByFeature(nn.Module):
+    """Gives each feature a merit. `zoom` starts at zero, which also suits weights that were stored without it."""
 
-
-class _ActorCritic(nn.Module):
-    """The actor gives each feature a logit; the critic sees a summary of them all."""
-
-    latent_dim_pi, latent_dim_vf = 1, _WIDTH
-
-    def __init__(self, n_inputs: int) -> None:
+    def __init__(self, n_descriptors: int) -> None:
         super().__init__()
-        self.actor, self.critic = _network(n_inputs, 1), _network(2 * n_inputs, _WIDTH)
+        self.actor, self.zoom = _network(2 * n_descriptors + 3, 1), nn.Linear(2 * n_descriptors + 1, _WIDTH, bias=False)
         with torch.no_grad():
+            self.zoom.weight.zero_()
             for parameter in self.actor[-1].parameters():
                 parameter.mul_(0.01)  # An untrained policy is then almost uniform.
 
-    def forward(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def merits(self, rows: Rows) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return them, and the last hidden layer."""
+        hidden = self.actor[1:-1](self.actor[0](rows.coarse) + self.zoom(rows.fine))
+        return self.actor[-1](hidden).squeeze(2), hidden
+
+
+class _ActorCritic(_ByFeature):
+    """The actor gives each feature a logit, and stopping one relative to the best. The critic sees a summary."""
+
+    latent_dim_pi, latent_dim_vf = 1, _WIDTH
+
+    def __init__(self, n_descriptors: int, can_stop: bool) -> None:
+        super().__init__(n_descriptors)
+        self.critic, self._can_stop = _network(2 * (2 * n_descriptors + 3), _WIDTH), can_stop
+        self.stopper = nn.Linear(_WIDTH + 2 * n_descriptors + 1, 1)
+        with torch.no_grad():
+            self.stopper.weight.zero_()
+            self.stopper.bias.fill_(-0.1)
+
+    def forward(self, rows: Rows) -> tuple[torch.Tensor, torch.Tensor]:
         return self.forward_actor(rows), self.forward_critic(rows)
 
-    def forward_actor(self, rows: torch.Tensor) -> torch.Tensor:
-        return 3 * self.actor(rows[:, :, :-1]).squeeze(2) - _LOGITS_A_PRICE * rows[:, :, -1]
+    def forward_actor(self, rows: Rows) -> torch.Tensor:
+        merits, hidden = self.merits(rows)
+        logits = 3 * merits - _LOGITS_A_PRICE * rows.prices
+        if not self._can_stop:
+            return logits
+        best, leaders = logits.masked_fill(~rows.allowed, -1e4).max(dim=1, keepdim=True)
+        leader = torch.cat([hidden, rows.fine], dim=2)[torch.arange(len(logits)), leaders.squeeze(1)]
+        return torch.cat([logits, best + 3 * self.stopper(leader)], dim=1)
 
-    def forward_critic(self, rows: torch.Tensor) -> torch.Tensor:
-        rows = rows[:, :, :-1]
-        return torch.tanh(self.critic(torch.cat([rows.mean(dim=1), rows.amax(dim=1)], dim=1)))
+    def forward_critic(self, rows: Rows) -> torch.Tensor:
+        return torch.tanh(self.critic(torch.cat([rows.coarse.mean(dim=1), rows.coarse.amax(dim=1)], dim=1)))
+
+
+def _can_stop(policy: Any) -> bool:
+    return bool(policy.action_space.n > policy.observation_space["allowed"].shape[0])
 
 
 class SharedPolicy(MaskableMultiInputActorCriticPolicy):
     """A policy for MaskablePPO on any featuregym environment."""
 
     def __init__(self, observation_space: Any, action_space: Any, *args: Any, **kwargs: Any) -> None:
-        super().__init__(observation_space, action_space, *args, **kwargs | _by_rows(action_space))
+        super().__init__(observation_space, action_space, *args, **kwargs | {"features_extractor_class": FeatureRows})
 
     def _build(self, lr_schedule: Any) -> None:
-        self.mlp_extractor: Any = _ActorCritic(self.features_dim)
+        self.mlp_extractor: Any = _ActorCritic(self.features_dim, _can_stop(self))
         self.action_net, self.value_net = nn.Identity(), nn.Linear(_WIDTH, 1)
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5)
 
 
-class _MaskedValues(nn.Module):
-    def __init__(self, n_inputs: int) -> None:
-        super().__init__()
-        self.values = _network(n_inputs, 1)
+class _MaskedValues(_ByFeature):
+    def __init__(self, n_descriptors: int, can_stop: bool) -> None:
+        super().__init__(n_descriptors)
+        self._can_stop = can_stop
 
-    def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        values = 0.1 * self.values(rows[:, :, :-1]).squeeze(2) - rows[:, :, -1].clamp(max=-_FORBIDDEN / 2)
-        return torch.where(rows[:, :, -2] > 0, values, _FORBIDDEN)
+    def forward(self, rows: Rows) -> torch.Tensor:
+        values = 0.1 * self.merits(rows)[0] - rows.prices.clamp(max=-_FORBIDDEN / 2)
+        return nn.functional.pad(torch.where(rows.allowed, values, _FORBIDDEN), (0, int(self._can_stop)))  # It earns 0.
 
 
 class SharedQPolicy(MultiInputPolicy):
     """A policy for DQN on any featuregym environment. It never prefers a masked action."""
 
     def __init__(self, observation_space: Any, action_space: Any, *args: Any, **kwargs: Any) -> None:
-        super().__init__(observation_space, action_space, *args, **kwargs | _by_rows(action_space))
+        super().__init__(observation_space, action_space, *args, **kwargs | {"features_extractor_class": FeatureRows})
 
     def make_q_net(self) -> QNetwork:
         network: Any = super().make_q_net()
-        network.q_net = _MaskedValues(network.features_dim)
+        network.q_net = _MaskedValues(network.features_dim, _can_stop(self))
         return network
 
 

@@ -16,7 +16,7 @@ from featuregym.envs import DESCRIPTORS, SelectionEnv
 SHIPPED = Path(__file__).with_name("policies")
 
 
-TRAINABLE = ("linear", "ppo")
+TRAINABLE = ("learned", "linear", "ppo", "dqn")
 
 
 @dataclass(frozen=True)
@@ -25,19 +25,21 @@ class Policy:
 
     Parameters
     ----------
-    agent : {"linear", "ppo"}
+    agent : {"learned", "linear", "ppo", "dqn"}
         Whose weights they are.
     environment : str
         Where they were learned.
     weights : dict of ndarray
     curve : list of (int, float)
-        Steps of training, and the mean progress then reached on validation tables by always taking the best action.
+        Steps of training, and the `measure` then reached on validation tables by always taking the best action.
     seed : int
         Of the training.
     heuristic : (str, float), optional
-        The descriptor that does best there by itself, taking its top feature at each step, and its progress.
+        The descriptor that does best there by itself, taking its top feature at each step, and what it reaches.
     descriptors : tuple of str
         The `descriptor_names` of its environment. It is refused by one that has others.
+    measure : {"progress", "return"}
+        What the curve shows: the mean progress over an episode or, where an agent may stop, the episode's return.
     """
 
     agent: str
@@ -47,10 +49,13 @@ class Policy:
     seed: int = 0
     heuristic: tuple[str, float] | None = None
     descriptors: tuple[str, ...] = DESCRIPTORS
+    measure: str = "progress"
 
     def save(self, path: FilePath, overwrite: bool = False) -> None:
         """Write the policy to `path`, replacing a file only if `overwrite`."""
-        header = {name: getattr(self, name) for name in ("agent", "environment", "curve", "seed", "heuristic")}
+        header = {
+            name: getattr(self, name) for name in ("agent", "environment", "curve", "seed", "heuristic", "measure")
+        }
         write_archive(path, {"kind": "Policy", "descriptors": self.descriptors, **header}, self.weights, overwrite)
 
     @classmethod
@@ -77,6 +82,7 @@ def restore_policy(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Pol
         header["seed"],
         heuristic and tuple(heuristic),
         tuple(header["descriptors"]),
+        header.get("measure", "progress"),
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from featuregym.agents.episodes import Player, best_or_stop
 from featuregym.agents.interface import task_of
 from featuregym.envs import SelectionEnv
 from featuregym.envs.front import Features
@@ -19,14 +20,25 @@ _WORTH_BUYING = 0.003
 class StepwiseSearch:
     """Shares its budget over the sizes. At each, the best few sets try their most promising features.
 
-    Where a task can foretell each feature's gain, it first follows those gains, and scores one set of each size.
+    Where a task can foretell each feature's gain, it only follows those gains: trying more sets would overfit.
     """
 
     follows_promise = True
 
-    def path_evaluations(self, task: SelectionEnv) -> int:
-        """Return a budget that allows only that."""
-        return max(1, bool(task.start) + (task.max_features - len(task.start)) * len(self._powers(task)))
+    def promise(self, task: SelectionEnv, features: Features) -> np.ndarray:
+        """Return the gain that is expected of each feature."""
+        return task.promise(features)
+
+    def player(self, env: gymnasium.Env[Any, Any]) -> Player:
+        """Return the policy that takes the most promising feature, until that is not worth its price."""
+        task = task_of(env)
+
+        def choose(_: Any) -> int:
+            gains = self.promise(task, task.features)
+            first = np.arange(len(gains)) == self.rank(task, task.features)[0]
+            return best_or_stop(task, gains - task.prices if task.lookahead else first, gains)
+
+        return choose
 
     def rank(self, task: SelectionEnv, features: Features) -> np.ndarray:
         """Return the allowed features, the most promising first: by their best rank under any guiding descriptor."""
@@ -43,8 +55,12 @@ class StepwiseSearch:
         task.evaluate(task.start)
         budget = task.budget
         assert budget is not None
-        for power in self._powers(task) if task.lookahead and self.follows_promise else ():
-            self._follow_promise(task, power)
+        if task.lookahead and self.follows_promise:
+            powers, n_steps = _PRICE_POWERS[: 3 if task.is_priced else 1], max(task.max_features - len(task.start), 1)
+            width = int(np.clip(budget.left // n_steps + 1 - len(powers), 1, task.lookahead))
+            for power in powers:
+                self._follow_promise(task, power, 1 if power else width)
+            return
         for n_passes in count():
             left_before, ranked = budget.left, [task.start]
             for n_sizes_left in range(task.max_features - len(task.start), 0, -1):
@@ -61,21 +77,17 @@ class StepwiseSearch:
                 ranked = sorted(scores, key=lambda child: -scores[child])
                 if task.is_goal(scores[ranked[0]] + task.charge(ranked[0])):
                     return
-            if budget.left == left_before and (n_passes or not task.lookahead):
+            if budget.left == left_before:
                 return
 
-    def _powers(self, task: SelectionEnv) -> tuple[float, ...]:
-        return _PRICE_POWERS if task.is_priced else _PRICE_POWERS[:1]
-
-    def _follow_promise(self, task: Any, power: float) -> None:
+    def _follow_promise(self, task: SelectionEnv, power: float, width: int) -> None:
         """Keep a beam by summed gains. A path that weighs prices is greedy, since ratios do not add up."""
-        width = 1 if power else task.lookahead
         beam, prices = {task.start: 0.0}, np.maximum(task.prices / (task.prices.mean() or 1), 1e-6) ** power
         while beam:
             children: dict[Features, float] = {}
             for parent, total in beam.items():
                 if len(allowed := task.allowed(parent)):
-                    gains = task.promise(parent)[allowed]
+                    gains = self.promise(task, parent)[allowed]
                     merits = np.where(gains > _WORTH_BUYING, 1 + gains / prices[allowed], gains) if power else gains
                     for i in np.argsort(-merits, kind="stable")[:width].tolist():
                         child = tuple(sorted((*parent, int(allowed[i]))))

@@ -13,6 +13,7 @@ from typer import Argument, Context, Option
 from featuregym._base.errors import warnings_as_notes
 from featuregym.cli import options as shared
 from featuregym.cli.running import INTERRUPTED, errors_as_messages, notice, working
+from featuregym.cli.training import train
 
 if TYPE_CHECKING:
     from featuregym.data.reading import Reading
@@ -40,7 +41,9 @@ def shortlist(
     ] = None,
     positive: shared.Positive = None,
     threshold: shared.Threshold = None,
-    agent: Annotated[str, Option(metavar="NAME", help="The agent that searches, or a policy's file.")] = "stepwise",
+    agent: shared.Agent = "learned",
+    allow_pickle: shared.AllowPickle = False,
+    vec_normalize: shared.VecNormalize = None,
     folds: shared.Folds = 5,
     seed: shared.Seed = 0,
     max_time: shared.MaxTime = None,
@@ -82,7 +85,7 @@ def shortlist(
         return partial(
             study_shortlist,
             problem,
-            agent=agent,
+            agent=shared.agent_of(context),
             costs=prices,
             max_cost=max_cost,
             positive=positive,
@@ -98,7 +101,9 @@ def select(
     table: shared.Table,
     target: shared.Target = None,
     max_features: shared.MaxFeatures = None,
-    agent: Annotated[str, Option(metavar="NAME", help="The agent that searches, or a policy's file.")] = "linear",
+    agent: shared.Agent = "linear",
+    allow_pickle: shared.AllowPickle = False,
+    vec_normalize: shared.VecNormalize = None,
     matrix: Annotated[str, Option(metavar="[diagonal|full]", help="A full matrix can undo correlations.")] = "diagonal",
     folds: shared.Folds = 5,
     seed: shared.Seed = 0,
@@ -127,7 +132,9 @@ def select(
     from featuregym.cli.printing import show_metric_study
     from featuregym.studies.metric_study import study_metric
 
-    _run_study(context, _of_classes(partial(study_metric, agent=agent, matrix=matrix)), show_metric_study)
+    with errors_as_messages():
+        study = partial(study_metric, agent=shared.agent_of(context), matrix=matrix)
+    _run_study(context, _of_classes(study), show_metric_study)
 
 
 @app.command()
@@ -269,33 +276,7 @@ def apply(
             write_table(result, out, overwrite, is_typed)
 
 
-@app.command()
-def train(
-    env: Annotated[str, Argument(help="Shortlist, ElementInsertion, ClusterChoice or FeatureSelection.")],
-    steps: Annotated[int | None, Option(min=1, metavar="N", help="Default: as many as the shipped policy had.")] = None,
-    out: Annotated[Path, Option(metavar="FILE", help="Rewritten at each checkpoint, with a .png beside it.")] = Path(
-        "policy.fgp"
-    ),
-    agent: Annotated[str, Option(metavar="[ppo|linear]")] = "ppo",
-    seed: shared.Seed = 0,
-    max_time: Annotated[float | None, Option(min=0, metavar="S", help="Seconds after which training ends.")] = None,
-    overwrite: shared.Overwrite = False,
-) -> None:
-    """Train a policy from scratch on generated tables."""
-    from featuregym.agents.training import train_policy
-    from featuregym.cli.printing import show, table
-    from featuregym.report.results import checkpoint_writer
-
-    with errors_as_messages(), warnings_as_notes(), working(f"Training {agent}", max_time) as monitor:
-        policy = train_policy(
-            env, agent, steps, seed=seed, on_checkpoint=checkpoint_writer(out, overwrite), monitor=monitor
-        )
-    show(table("Progress on validation tables", ["Steps", "Progress"], policy.curve))
-    if monitor.stop.is_set() or monitor.ran_out.is_set():
-        notice(f"Training was cut short. {out} holds the policy as far as it got.")
-    if monitor.stop.is_set():
-        raise typer.Exit(INTERRUPTED)
-    notice(f"Use it with: --agent {out}")
+app.command()(train)
 
 
 @app.command()

@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -30,6 +30,10 @@ Group = Annotated[
 NoGroup = Annotated[bool, Option("--no-group", help="Take every row as independent, even exact copies.")]
 MaxTime = Annotated[float | None, Option(min=0, metavar="S", help="Seconds for the searches, folds included.")]
 
+Agent = Annotated[str, Option(metavar="NAME", help="The agent that searches, or a policy's or a model's file.")]
+AllowPickle = Annotated[bool, Option("--allow-pickle", help="Trust an agent's .zip, which can run code as it loads.")]
+VecNormalize = Annotated[Path | None, Option(metavar="FILE", help="The statistics that scaled that agent's training.")]
+
 Positive = Annotated[str | None, Option(metavar="CLASS", help="Of two. Default: the one like yes, or the rarer.")]
 Threshold = Annotated[
     float | None, Option(min=0, max=1, metavar="P", help="Predict the positive class from this probability.")
@@ -55,6 +59,16 @@ def read_options(context: Context) -> "ReadOptions":
 
     given = context.params
     return ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions) if field.name in given})
+
+
+def agent_of(context: Context) -> Any:
+    """Return a command's agent: its name or file or, if it is a pickle that the user trusts, the model itself."""
+    from featuregym.agents.player import load_model
+
+    given = context.params
+    if not given["agent"].lower().endswith(".zip"):
+        return given["agent"]
+    return load_model(given["agent"], given["allow_pickle"], given["vec_normalize"])
 
 
 def command_line(context: Context) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from featuregym._base.errors import InputError, checking_input
+from featuregym.data.table import Table
 
 _MOST_GROUPS = 200
 
@@ -35,11 +36,34 @@ def shuffled_splits(
     return [split for split in splits_for(n_folds, labels, labels, numbers[groups]) if all(map(len, split))]
 
 
+def held_out_rows(table: Table, share: float, rng: np.random.Generator) -> Split:
+    """Hold out about `share` of each class, in whole groups. A class's last group is never held out."""
+    labels, units = table.labels, np.arange(table.n_rows) if table.units is None else table.units
+    _, first, units, sizes = np.unique(units, return_index=True, return_inverse=True, return_counts=True)
+    order, is_out = rng.permutation(len(first)), np.zeros(len(first), bool)
+    for label in np.unique(labels[first]):
+        members = order[labels[first[order]] == label]
+        middles = np.cumsum(sizes[members]) - sizes[members] / 2
+        is_out[members[:-1]] = middles[:-1] < share * sizes[members].sum()
+    if not is_out.any():
+        raise InputError(f"The table has too few rows or groups to hold out {share:.0%} of them.")
+    return np.flatnonzero(~is_out[units]), np.flatnonzero(is_out[units])
+
+
 def stratified_splits(labels: np.ndarray, n_folds: int, seed: int | None) -> list[Split]:
     """Return scikit-learn's stratified folds, so that a user can make the same ones. With no seed, in row order."""
     from sklearn.model_selection import StratifiedKFold
 
     return splits_for(StratifiedKFold(n_folds, shuffle=seed is not None, random_state=seed), labels, labels)
+
+
+def seeded_splits(n_folds: int, y: np.ndarray, classifies: bool, seed: int) -> list[Split]:
+    """Return the folds that scikit-learn would make of a number, but shuffled."""
+    from sklearn.model_selection import KFold, StratifiedKFold
+
+    with checking_input():
+        splitter = (StratifiedKFold if classifies else KFold)(n_folds, shuffle=True, random_state=seed)
+    return splits_for(splitter, y, y)
 
 
 def splits_for(cv: Any, X: Any, y: np.ndarray, groups: Any = None, classifies: bool = True) -> list[Split]:

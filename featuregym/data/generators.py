@@ -1,13 +1,20 @@
 """Tables with a planted answer."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from featuregym._base.checks import check_amount, check_count, look_up
+from featuregym._base.errors import InputError
+from featuregym.data.drawn import Columns
+from featuregym.data.labels import TASKS
 from featuregym.data.sampling import Seed, make_rng
 
 _PARTS = ("informative", "redundant", "interacting", "nominal", "noise")
+_USUAL_PRICES = {"planted": 0.01, "decoy": 0.025, "twin": 0.06, "noise": 0.01}
+
+_Tier = tuple[list[str], list[np.ndarray], np.ndarray, np.ndarray | None]  # Parts, columns, label and prices.
 
 
 def make_cube(random_state: Seed = None) -> tuple[pd.DataFrame, pd.Series]:
@@ -36,20 +43,41 @@ def make_cube(random_state: Seed = None) -> tuple[pd.DataFrame, pd.Series]:
     return pd.DataFrame(values, columns=names).iloc[:, rng.permutation(13)], pd.Series(labels, name="class")
 
 
-def make_table(n_features: int = 24, random_state: Seed = None) -> tuple[pd.DataFrame, pd.Series]:
-    """Return a random labelled table of 120 to 500 rows and 2 to 8 classes of uneven size.
+def make_table(
+    n_features: int = 24,
+    random_state: Seed = None,
+    *,
+    n_rows: int | None = None,
+    n_classes: int | None = None,
+    strength: float | None = None,
+    tier: str = "easy",
+    task: str = "classes",
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Return a random labelled table, whose columns are named for their parts.
 
-    Each column is named for its part: `informative` ones shift with the class, `redundant` ones blend
-    those, `interacting` ones matter only in pairs, `nominal` ones are text that leans towards the class,
-    and `noise` is noise. Some are then skewed or given outliers, and many share hidden factors that have
-    nothing to do with the class. The mix and the difficulty differ from table to table.
+    In the easy tier, `informative` columns shift with the class, `redundant` ones blend those, `interacting` ones
+    matter only in pairs, `nominal` ones are text that leans towards the class, and `noise` is noise. Some are then
+    skewed or given outliers, and many share hidden factors that have nothing to do with the class.
+
+    In the hard tier, three or four `planted` columns decide the class, and most of them tell only together. Each
+    `decoy` is better alone and dearer, but they all make the same mistakes. A `twin` is a planted column at several
+    times its price. ``X.attrs["costs"]`` has the prices, in units of the score.
 
     Parameters
     ----------
     n_features : int, default 24
-        The number of columns.
+        The number of columns; at least 2, or 8 in the hard tier.
     random_state : int, optional
         The same seed gives the same table.
+    n_rows : int, optional
+        By default from 120 to 500.
+    n_classes : int, optional
+        By default from 2 to 8, of uneven size. The hard tier has 2 or 4.
+    strength : float, optional
+        How far the classes lie apart, in units of the noise. By default from 0.35 to 1.5, or 1.6 to 2.4 if hard.
+    tier : {"easy", "hard"}
+    task : {"classes", "number"}
+        A number is a noisy sum of curves of the informative columns and products of the interacting ones. Easy only.
 
     Examples
     --------
@@ -57,14 +85,50 @@ def make_table(n_features: int = 24, random_state: Seed = None) -> tuple[pd.Data
     >>> X.shape[1], y.nunique() >= 2
     (30, True)
     """
-    rng = make_rng(random_state)
-    n, k = int(rng.integers(120, 501)), int(rng.choice([2, 2, 2, 3, 3, 4, 5, 6, 8]))
+    settings = GeneratorSettings(n_features, n_rows, n_classes, strength, tier, look_up("task", task, TASKS))
+    return generate(settings, make_rng(random_state)).frame()
+
+
+@dataclass(frozen=True)
+class GeneratorSettings:
+    """The parameters of `make_table`."""
+
+    n_features: int = 24
+    n_rows: int | None = None
+    n_classes: int | None = None
+    strength: float | None = None
+    tier: str = "easy"
+    is_number: bool = False
+
+    def __post_init__(self) -> None:
+        is_hard = look_up("tier", self.tier, _TIERS) is _hard
+        check_count("n_features", self.n_features, 8 if is_hard else 2)
+        check_amount("strength", self.strength or 0)
+        if self.n_classes is not None:
+            check_count("n_classes", self.n_classes, 2)
+        if self.n_rows is not None:
+            check_count("n_rows", self.n_rows, 4 * (self.n_classes or 8))
+        if is_hard and (self.is_number or self.n_classes not in (None, 2, 4)):
+            raise InputError("The label of a hard table is 2 or 4 classes.")
+
+
+def generate(settings: GeneratorSettings, rng: np.random.Generator) -> Columns:
+    """Draw a table, with its columns in random order."""
+    n_rows = settings.n_rows or int(rng.integers(120, 501))
+    parts, columns, label, prices = _TIERS[settings.tier](settings, n_rows, rng)
+    order = rng.permutation(len(parts))
+    names, is_text = [f"{parts[j]}_{j}" for j in order], np.array(parts)[order] == "nominal"
+    return Columns(np.array(columns, float)[order].T, is_text, label, names, None if prices is None else prices[order])
+
+
+def _easy(settings: GeneratorSettings, n: int, rng: np.random.Generator) -> _Tier:
+    k = settings.n_classes or int(rng.choice([2, 2, 2, 3, 3, 4, 5, 6, 8]))
     labels = rng.choice(k, n, p=rng.dirichlet(np.full(k, 6.0)))
     labels[: 4 * k] = np.arange(4 * k) % k
     # A class may consist of several blobs.
     n_blobs = rng.choice([1, 1, 2, 3])
     blobs = labels * n_blobs + rng.integers(n_blobs, size=n)
-    strength = np.exp(rng.uniform(np.log(0.35), np.log(1.5)))
+    strength = np.exp(rng.uniform(np.log(0.35), np.log(1.5))) if settings.strength is None else settings.strength
     factors, sharing = rng.normal(size=(n, 4)), rng.uniform(0, 1.2)
 
     def noise() -> np.ndarray:
@@ -75,12 +139,11 @@ def make_table(n_features: int = 24, random_state: Seed = None) -> tuple[pd.Data
         offsets = rng.normal(0, 0.6, k * n_blobs) * (n_blobs > 1)
         return centres[labels] + offsets[blobs] + noise() * np.exp(rng.normal(0, 0.2, k))[labels]
 
-    parts = rng.choice(_PARTS, n_features, p=rng.dirichlet([6, 4, 0.7, 0.7, 4]))
-    parts[:2] = "informative"
+    parts = rng.choice(_PARTS, settings.n_features, p=rng.dirichlet([6, 4, 0.7, 0.7, 4])).tolist()
+    parts[:2] = "informative", "informative"
     sources: list[np.ndarray] = []
-    columns: dict[str, Any] = {}
-    partner = None
-    for j, part in enumerate(parts):
+    columns, partner = [], None
+    for part in parts:
         if part == "informative":
             sources.append(column := informative())
         elif part == "redundant":
@@ -97,11 +160,53 @@ def make_table(n_features: int = 24, random_state: Seed = None) -> tuple[pd.Data
             column = informative() if part == "nominal" else noise()
         if part == "nominal":
             edges = np.quantile(column, np.sort(rng.uniform(0.1, 0.9, rng.integers(1, 5))))
-            columns[f"{part}_{j}"] = pd.Categorical.from_codes(np.searchsorted(edges, column), list("abcde"))
+            columns.append(np.searchsorted(edges, column))
         else:
-            columns[f"{part}_{j}"] = _distort((column - column.mean()) / column.std(), rng)
-    names = rng.permutation(list(columns)).tolist()
-    return pd.DataFrame({name: columns[name] for name in names}), pd.Series(labels, name="class")
+            columns.append(_distort(_z_scores(column), rng))
+    return parts, columns, _number_from(parts, columns, strength, rng) if settings.is_number else labels, None
+
+
+def _number_from(parts: list[str], columns: list[np.ndarray], strength: float, rng: np.random.Generator) -> np.ndarray:
+    def of(*wanted: str) -> list[np.ndarray]:
+        return [_z_scores(each).clip(-3, 3) for part, each in zip(parts, columns, strict=True) if part in wanted]
+
+    paired = of("interacting")
+    terms = [x + rng.choice([0, 0, 1, 3]) * np.sin(x + rng.uniform(0, 7)) for x in of("informative", "nominal")]
+    terms[2:2] = [a * b for a, b in zip(paired[::2], paired[1::2], strict=False)]
+    weights = rng.choice([-1, 1], len(terms)) * rng.uniform(0.5, 0.95) ** np.arange(len(terms))
+    signal = _z_scores(weights @ np.array([_z_scores(term) for term in terms]))
+    return 3 * strength * signal + rng.normal(size=len(signal))
+
+
+def _hard(settings: GeneratorSettings, n: int, rng: np.random.Generator) -> _Tier:
+    """Each bit of the class is the parity of a team of planted columns."""
+    teams = [(3,)] * (settings.n_classes != 4) + [(2, 1), (2, 2)] * (settings.n_classes != 2)
+    sizes = teams[rng.integers(len(teams))]
+    strength = rng.uniform(1.6, 2.4) if settings.strength is None else settings.strength
+    labels = rng.permutation(n) % 2 ** len(sizes)
+    planted: list[np.ndarray] = []
+    for bit, size in enumerate(sizes):
+        # A lean in each column leaves its partners a faint trace of the class, by which a careful search finds them.
+        sides = np.where(rng.random((size, n)) < rng.uniform(0.5, 0.65, (size, 1)), 1, -1)
+        sides[-1] = sides[:-1].prod(axis=0) * (2 * (labels >> bit & 1) - 1)
+        planted += list(strength * sides + rng.normal(size=(size, n)))
+    n_decoys = int(rng.integers(2, min(6, settings.n_features - len(planted) - 1)))
+    mistaken = np.where(rng.random(n) < rng.uniform(0.35, 0.55), rng.permutation(labels), labels)
+    decoys = [2 * rng.permutation(2 ** len(sizes))[mistaken] + rng.normal(size=n) for _ in range(n_decoys)]
+    twin = planted[rng.integers(len(planted))] + rng.normal(0, 0.2, n)
+    n_noise = settings.n_features - len(planted) - n_decoys - 1
+    noise = [rng.choice([0, strength]) * rng.choice([-1, 1], n) + rng.normal(size=n) for _ in range(n_noise)]
+    parts = ["planted"] * len(planted) + ["decoy"] * n_decoys + ["twin"] + ["noise"] * n_noise
+    prices = np.array([_USUAL_PRICES[part] for part in parts]) * rng.lognormal(0, 0.4, len(parts))
+    return parts, [_z_scores(each) for each in (*planted, *decoys, twin, *noise)], labels, prices
+
+
+_TIERS = {"easy": _easy, "hard": _hard}
+
+
+def _z_scores(column: np.ndarray) -> np.ndarray:
+    centred = column - column.sum() / len(column)
+    return centred / (np.sqrt((centred * centred).sum() / len(column)) or 1)
 
 
 def _distort(column: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 from featuregym._base.errors import InputError, checking_input, warn
 
 MAX_CLASSES = 1000
+TASKS = {"classes": False, "number": True}  # Whether the label is a number.
 _FEW_CLASSES = 20
 _SURELY_CLASSES = 10
 _N_RANGES = 5

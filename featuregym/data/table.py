@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featuregym._base.errors import InputError
 from featuregym.data.groups import encode_groups, find_copies
-from featuregym.data.labels import as_numbers, encode_labels, in_ranges
+from featuregym.data.labels import as_numbers, as_vector, encode_labels, in_ranges
 from featuregym.data.pooling import MOST_CATEGORIES, pool_by_class
 from featuregym.data.sampling import stratified_sample
 from featuregym.data.schema import Schema, as_cells
@@ -58,6 +59,16 @@ class Table:
         target = as_numbers(y, self.n_rows) if is_number else None
         labels, classes = encode_labels(y, self.n_rows) if target is None else in_ranges(target)
         return replace(self, labels=labels, classes=classes, target=target)
+
+    def with_new_rows(self, X: Any, y: Any) -> "Table":
+        """Return other rows under this table's schema and classes, without those of a class that it lacks."""
+        values = self.schema.values(as_cells(X))
+        if self.target is not None:
+            return Table(
+                self.schema, values, np.zeros(len(values), np.int32), self.classes, target=np.asarray(y, float)
+            )
+        labels = pd.Index(self.classes).get_indexer(as_vector(y)).astype(np.int32)
+        return Table(self.schema, values, labels, self.classes).rows(np.flatnonzero(labels >= 0))
 
     def with_labels(self, labels: np.ndarray, classes: np.ndarray, groups: np.ndarray | None = None) -> "Table":
         """Return the table with these class numbers, by which its text columns of many values are pooled."""
@@ -137,6 +148,15 @@ class Table:
         """Return the table of the given rows."""
         by_row = {name: getattr(self, name) for name in ("values", "labels", "groups", "target", "weights")}
         return replace(self, **{name: each[rows] for name, each in by_row.items() if each is not None})
+
+    def split(self, seen: np.ndarray, unseen: np.ndarray) -> tuple["Table", "Table"]:
+        """Return two tables from one whose text is not yet pooled. The labels of the `seen` rows alone pool it."""
+        first, second = self.rows(seen), self.rows(unseen)
+        first = first.with_labels(first.labels, first.classes, first.groups)
+        codes = {j: np.nan_to_num(second.values[:, j], nan=-1).astype(int) for j in first.schema.pools}
+        return first, second._recoded(
+            first.schema, {j: np.array([*first.schema.pools[j], np.nan])[codes[j]] for j in codes}
+        )
 
     def columns(self, features: np.ndarray) -> "Table":
         """Return the table of the given features."""

@@ -1,7 +1,8 @@
 """The episode that every task shares: pick a feature, score the set, pay the reward."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -12,23 +13,31 @@ from gymnasium import spaces
 from featuregym._base.checks import check_amount, check_count, check_positions, unknown
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
+from featuregym.data.drawn import Columns
 from featuregym.data.encoding import Encoder
-from featuregym.data.prices import check_cap, fits, resolve_prices
-from featuregym.data.sampling import Seed, make_rng
-from featuregym.data.schema import Schema, check_keep
+from featuregym.data.folds import held_out_rows
+from featuregym.data.groups import encode_groups
+from featuregym.data.labels import holds_numbers
+from featuregym.data.prices import check_cap, fits
+from featuregym.data.sampling import Seed, make_rng, take_rows
+from featuregym.data.schema import Schema, as_cells, check_keep
 from featuregym.data.table import Table
 from featuregym.envs import rendering
 from featuregym.envs.descriptors import DESCRIPTORS, Describer
 from featuregym.envs.front import Entry, Features, Front, front_frame
+from featuregym.envs.pool import Pool
 from featuregym.envs.record import Budget, Record
-from featuregym.envs.sources import table_source
+from featuregym.envs.sources import Drawn, Needs, TableSource, table_prices, table_source, widened
 from featuregym.envs.views import Descriptors, View, Views
 from featuregym.evolution.metrics import lay_out
+from featuregym.scoring.vote import NeighbourVote
 
 Observation = dict[str, np.ndarray]
 
 DEFAULT_MAX_FEATURES = 10
 MAX_WASTED_STEPS = 50
+TEST_SHARE = 0.25
+ANY_SCORE = (-1e37, 1e37)  # The range of a user's score: well within float32.
 
 
 class Choices(NamedTuple):
@@ -43,11 +52,19 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
 
     Parameters
     ----------
-    dataset : str, default "wine"
-        A bundled table, or "generated": a new table from `make_table` at every reset, drawn from the
-        seed that `reset` was given. ``reset(options={"same_table": True})`` and `solve` keep the current one.
-    n_features : int, default 24
-        The width of generated tables.
+    dataset : str, path, list or callable, default "wine"
+        One table: a bundled name, a file, or a pair ``(X, y)``. Or many, of which each reset draws one from its seed:
+        the suites "train" and "test", "generated" or "hard" from `make_table`, a list of any of these, or a function
+        that takes a NumPy generator and returns ``(X, y)``. Narrower tables are padded with masked columns.
+        ``reset(options={"same_table": True})`` and `solve` keep the current one.
+    n_features : int, optional
+        The width of drawn tables: 24 if generated, 40 from a suite, and else that of the widest.
+    n_rows : int or (int, int), optional
+        The rows that an agent sees of a generated table or a suite's, or their range.
+    pool_size : int, default 64
+        Resets without a seed mostly return to one of this many recent tables. With 1, each draws a new one.
+    test_rows : bool
+        Keep some rows of each table out of everything but `test_score`: a quarter, or up to 320 more drawn ones.
     X, y : array-like, optional
         Your own table, in place of `dataset`.
     max_features : int, default 10
@@ -57,7 +74,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     cost : float, default 0.001
         The price of each step, in units of the score.
     costs : dict or array-like, optional
-        A price for some features by name, or for each in order. The rest have `cost`.
+        A price for some features by name, or for each in order; the rest have `cost`. "random" draws them all.
     max_cost : float, optional
         Features that would take a set's price over this are masked.
     stop : bool
@@ -102,7 +119,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         Terminates on stop, at `threshold`, at `max_features`, or when nothing is allowed. Truncates after
         50 masked actions.
     Info
-        ``action_mask`` (int8) and ``score``.
+        ``action_mask`` (int8) and ``score``. Where rows are hidden, also ``hidden_score``.
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
@@ -112,18 +129,27 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     # The descriptor that estimates a set's score once a feature joins it, and those that best foretell that score.
     forecast = "separation"
     guide: tuple[str, ...] = ("separation", "correction", "partial_relevance")
-    lookahead = 0  # How many sets `stepwise` may follow at once by `promise`, in a task that has it.
+    lookahead = 0  # How many sets `stepwise` may follow at once by `promise`. With 0, it goes by scores.
+    views_hold_scores = False  # If so, a search pays an evaluation for the view of a set that it has not scored.
     perfect_score = 1.0
     trivial_score: float
     sample: Table
+    _no_forecast = 0.0  # That of the empty set.
+    _groups: Any = None
+    _is_number: bool | None = None
+    _n_spare_parts = 0
+    _takes_tables = False  # Whether `_prepare` accepts a `Table` as X.
 
     def __init__(
         self,
-        dataset: str | None = None,
+        dataset: Any = None,
         X: Any = None,
         y: Any = None,
         *,
-        n_features: int = 24,
+        n_features: int | None = None,
+        n_rows: int | tuple[int, int] | None = None,
+        pool_size: int = 64,
+        test_rows: bool = False,
         max_features: int | None = None,
         threshold: float | None = None,
         cost: float = 0.001,
@@ -140,9 +166,15 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         self._cap = None if max_features is None else check_count("max_features", max_features)
         self._costs, self.max_cost, self.can_stop = costs, max_cost, bool(stop)
         self._keep, self._record = keep, Record()
-        source, rng = table_source(dataset, X, y, n_features), make_rng(random_state)
+        self._has_test_rows, self._pool = bool(test_rows), Pool(check_count("pool_size", pool_size))
+        self._n_spare_parts += self._has_test_rows
+        source = table_source(dataset, X, y, Needs(n_features, n_rows, bool(self._is_number), self._n_spare_parts))
         self._source = source if source.varies else None  # A table that stays is not held on to, only its sample.
-        self._set_table(*source.draw(rng), rng)
+        self._is_priced = costs is not None or source.is_priced
+        # What a task of ours knows of a table is all in the attributes that it sets. Of a user's, we cannot tell.
+        self._is_ours = type(self)._prepare.__module__.startswith("featuregym.")
+        self._table_attributes: set[str] = set()
+        self._draw_table(source, make_rng(random_state))
 
         n = len(self.feature_names)
         self.action_space = spaces.Discrete(n + self.can_stop)
@@ -154,7 +186,8 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
             descriptors=spaces.Box(0, 1, (n * len(self.descriptor_names),), np.float32),
         )
         if self._shows_prices():
-            self.observation_space["prices"] = spaces.Box(0, np.float32(max(1, self.prices.max())), (n,), np.float32)
+            dearest = max(1, self.prices.max(), *(costs.values() if isinstance(costs, Mapping) else ()))
+            self.observation_space["prices"] = spaces.Box(0, np.float32(dearest), (n,), np.float32)
 
     # What a task supplies.
 
@@ -184,6 +217,15 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         encoder = Encoder.fit(self.sample)
         return Describer(self.sample, encoder, lay_out(self.sample, encoder, "ari")[1])
 
+    def _paid_score(self, features: Features, score: float) -> float:
+        """Return the score whose change is the reward."""
+        return score
+
+    def _score_new_rows(self, entry: Entry, X: Any, y: Any) -> float:
+        """Score a set on rows that the task has not seen; by default, by the vote of the `sample`."""
+        vote = NeighbourVote(self.sample, np.random.default_rng(0))
+        return vote.on_new_rows(self.sample.with_new_rows(X, y)).score(entry.features)
+
     # What a search may ask, without playing an episode.
 
     @property
@@ -199,9 +241,14 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         return self._record.budget
 
     @property
+    def draws_tables(self) -> bool:
+        """Whether resets may bring another table."""
+        return self._source is not None
+
+    @property
     def is_priced(self) -> bool:
         """Whether features have prices of their own."""
-        return self._costs is not None
+        return self._is_priced
 
     def charge(self, features: Features) -> float:
         """Return the price of some `features`. Without `costs` it is 0, since sets of one size then cost the same."""
@@ -221,7 +268,21 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
 
     def view(self, features: Iterable[int]) -> View:
         """Return the flags and descriptors of any set of `features`, without scoring it. Do not change the arrays."""
-        return self._views[self._as_set(features)]
+        features = self._as_set(features)
+        if self.views_hold_scores and self.budget is not None:
+            self._record.score(features, self._measure, is_offered=False)
+        return self._views[features]
+
+    def foretold(self, features: Iterable[int]) -> np.ndarray:
+        """Return what each feature would add to the score of some `features`, going by its forecast alone."""
+        features = self._as_set(features)
+        forecasts = self.view(features).descriptors[:, self.descriptor_names.index(self.forecast)].astype(float)
+        gains = (forecasts - (forecasts[features[0]] if features else self._no_forecast)) / (1 - self._no_forecast)
+        return gains * (self.perfect_score - self.trivial_score)
+
+    def promise(self, features: Iterable[int]) -> np.ndarray:
+        """Return the task's best hand-made guess of what each feature would add to some `features`."""
+        return self.foretold(features)
 
     def observe(self, features: Iterable[int]) -> Observation:
         """Return what an agent would see with these `features` inserted. It evaluates them."""
@@ -244,6 +305,18 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         """Return whether an episode would stop at this `score`."""
         return self.threshold is not None and score >= self.threshold
 
+    def test_score(self, features: Iterable[int]) -> float:
+        """Return the score of some `features` on the `test_rows`. It is refused while a search runs."""
+        self._refuse_in_search("test_score")
+        if self._test is None:
+            raise InputError("test_score needs an environment that was made with test_rows=True.")
+        features = self._as_set(features)
+        if not features:
+            return self.trivial_score
+        known = (entry for entry in self.front.ranked.get(len(features), ()) if entry.features == features)
+        entry = next(known, None) or self._measure(features)
+        return self.trivial_score if np.isnan(entry.score) else self._score_new_rows(entry, *self._test)
+
     def found(self) -> list[Entry]:
         """Return the best set of each size, which must not be none."""
         if not self.front.ranked:
@@ -256,8 +329,9 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
 
     def forget(self) -> None:
         """Clear the front, the scores and the descriptors, so that another agent starts afresh on the same task."""
-        self._record.begin(self.trivial_score, self._is_eligible, self.prices if self.is_priced else None)
-        self._views = Views(self._flags, self._make_descriptors, len(self.feature_names) * len(self.descriptor_names))
+        self._begin_record()
+        n_numbers = len(self.feature_names) * len(self.descriptor_names)
+        self._views = Views(self._flags, self._make_descriptors, n_numbers, is_pooled=self._source is not None)
 
     def limited(self, max_evaluations: int, monitor: Monitor) -> AbstractContextManager[Budget]:
         """Return a context that ends its block after `max_evaluations`, or when `monitor` expires."""
@@ -268,16 +342,26 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Start an episode. `seed` draws a generated table, and `options` may hold ``same_table=True``."""
+        """Start an episode. `seed` draws a table, where there are many.
+
+        `options` may hold ``same_table=True``, and as ``start`` the positions of features to begin with.
+        """
         super().reset(seed=seed)
-        if self._source and self.budget is None and not (options and options.get("same_table")):
-            self._set_table(*self._source.draw(self.np_random), self.np_random)
+        options = options or {}
+        if self._source and self.budget is None and not options.get("same_table"):
+            if seed is not None:
+                self._pool.clear()
+            if state := self._pool.take(self.np_random):
+                vars(self).update(state)
+                self._begin_record()
+            else:
+                self._draw_table(self._source, self.np_random)
         self._wasted_steps = 0
-        return self._enter(self.start)
+        return self._enter(self._as_set((*self.start, *options["start"])) if "start" in options else self.start)
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Insert the feature at the position `action`, or stop."""
-        action, before, n = int(action), self.score, len(self.feature_names)
+        action, before, n = int(action), self._paid, len(self.feature_names)
         if not 0 <= action < n + self.can_stop:
             raise InputError(f"The action must be from 0 to {n + self.can_stop - 1}, got {action}.")
         if action == n:
@@ -290,7 +374,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
             price, (observation, info) = self.cost, self._enter(self.features)
         terminated = self._view.is_dead_end or (bool(self.features) and bool(self.is_goal(self.score)))
         truncated = not terminated and self._wasted_steps >= MAX_WASTED_STEPS
-        return observation, self.score - before - price, terminated, truncated, info
+        return observation, self._paid - before - price, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """Return which actions are allowed now, as MaskablePPO expects."""
@@ -311,17 +395,54 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         )
         return rendering.as_text(scene) if self.render_mode == "ansi" else rendering.as_picture(scene)
 
-    def _set_table(self, X: Any, y: Any, rng: np.random.Generator) -> None:
+    def _draw_table(self, source: TableSource, rng: np.random.Generator) -> None:
+        before, drawn = dict(vars(self)), source.draw(rng)
+        self._set_table(widened(drawn, source.width) if source.varies else drawn, source.names, rng)
+        if source.varies and self._is_ours:
+            self._table_attributes |= {key for key, value in vars(self).items() if before.get(key, self) is not value}
+            if "action_space" in before:  # The table of the constructor is not one that a seed has drawn.
+                n_cells = len(drawn.X.label if drawn.y is None else drawn.y) * source.width
+                self._pool.add({key: vars(self)[key] for key in self._table_attributes}, n_cells)
+
+    def _set_table(self, drawn: Drawn, other_names: frozenset[Hashable], rng: np.random.Generator) -> None:
+        X, y = drawn.X, drawn.y
+        if isinstance(X, Columns):
+            X, y = (X.table(), None) if self._is_ours and self._takes_tables and not self._has_test_rows else X.frame()
+        self._n_seen = drawn.n_seen
+        self._rows: np.ndarray | None = None
+        self._test: tuple[Any, Any] | None = None
+        if self._has_test_rows:
+            table = self._as_table(X := as_cells(X), y)
+            share = TEST_SHARE if drawn.n_seen is None else (1 - drawn.n_seen / len(X)) / self._n_spare_parts
+            rows, test = held_out_rows(table, share, rng)
+            self._rows, self._test = rows, (take_rows(X, test), take_rows(y, test))
+            X, y = take_rows(X, rows), take_rows(y, rows)
         self._schema, usable = self._prepare(X, y, rng)
         self.feature_names, self._usable = self._schema.names, usable.astype(np.int8)
         self.start = self._kept(self._keep)
         cap = self._cap or max(DEFAULT_MAX_FEATURES, len(self.start))
         check_keep(self.start, cap)
-        self.prices = resolve_prices(self._costs, self._schema, self.cost)
+        self.prices = table_prices(self._costs, drawn, self._schema, self.cost, other_names, rng)
         if self.max_cost is not None:
             check_cap(self.max_cost, self.prices, self.start, usable.astype(bool))
         self.max_features = min(cap, self._longest_set())
         self.forget()
+
+    def _as_table(self, X: Any, y: Any) -> Table:
+        """Check a table, and tell classes from a number. Its text is not yet pooled."""
+        table = Table.unlabelled(X).for_label(y, holds_numbers(y) if self._is_number is None else self._is_number)
+        return replace(table, groups=encode_groups(self._of_rows(self._groups), table.n_rows))
+
+    def _of_rows(self, values: Any) -> Any:
+        """Return an argument that has a value for each row, without those of the test rows."""
+        return values if values is None or self._rows is None else take_rows(values, self._rows)
+
+    def _begin_record(self) -> None:
+        self._record.begin(self.trivial_score, self._is_eligible, self.prices if self.is_priced else None)
+
+    def _refuse_in_search(self, name: str) -> None:
+        if self.budget is not None:
+            raise InputError(f"{name} is closed while a search runs, because it would give scores outside the budget.")
 
     def _as_set(self, features: Iterable[int]) -> Features:
         return check_positions(features, len(self.feature_names))
@@ -342,7 +463,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
 
     def _enter(self, features: Features) -> tuple[Observation, dict[str, Any]]:
         self.score = score = self._record.score(features, self._measure)
-        self.features = features
+        self.features, self._paid = features, self._paid_score(features, score)
         self._view = view = self._views[features]
         return self._observe(view, score), {"action_mask": self._mask(), "score": score}
 

@@ -52,10 +52,11 @@ class ClusterChoiceEnv(SelectionEnv):
 
     name = "ClusterChoice"
     guide = ("correction", "separation", "partial_relevance")
+    _is_number, _takes_tables = False, True
 
     def __init__(
         self,
-        dataset: str | None = None,
+        dataset: Any = None,
         X: Any = None,
         y: Any = None,
         *,
@@ -71,7 +72,7 @@ class ClusterChoiceEnv(SelectionEnv):
         super().__init__(dataset, X, y, **episode)
 
     def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Choices:
-        table = X if isinstance(X, Table) else Table.labelled(X, y, self._groups)
+        table = X if isinstance(X, Table) else Table.labelled(X, y, self._of_rows(self._groups))
         table.check_usable()
         if self._given_clusters is None:
             n_picks = min(self._cap or DEFAULT_MAX_FEATURES, int(table.usable.sum()))
@@ -103,6 +104,14 @@ class ClusterChoiceEnv(SelectionEnv):
 
         correct = np.sum(thread_map(count_correct, self._folds, self._n_threads), axis=0)
         return Entry(features, np.ones(len(features)), float(np.mean(correct / np.bincount(self.sample.labels))))
+
+    def _score_new_rows(self, entry: Entry, X: Any, y: Any) -> float:
+        rng, features = np.random.default_rng(self._seed), np.array(entry.features)
+        seen, new = self.sample.columns(features), self.sample.with_new_rows(X, y).columns(features)
+        levels = Levels.fit(seen, rng)
+        rules = train(Examples(levels, levels.of(seen.values), seen.labels, seen.n_classes), self._ucs, rng, Monitor())
+        is_right = rules.probabilities(levels.of(new.values)).argmax(axis=1) == new.labels
+        return float(pd.Series(is_right).groupby(new.labels).mean().mean())
 
     def standard_error(self, score: float) -> float:
         """Return how far a balanced accuracy of `score` would move on another sample of this size."""

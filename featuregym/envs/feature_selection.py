@@ -18,18 +18,16 @@ from featuregym._base.docstrings import shares_docs
 from featuregym._base.errors import InputError, SearchWarning, checking_input, warn
 from featuregym._base.text import listing
 from featuregym.data.estimator import TableEncoder
-from featuregym.data.folds import shuffled_splits, splits_for
+from featuregym.data.folds import seeded_splits, shuffled_splits, splits_for
 from featuregym.data.labels import as_vector, holds_numbers
 from featuregym.data.sampling import draw_seed
 from featuregym.data.schema import Cells, Schema, as_cells
 from featuregym.data.table import Table
-from featuregym.envs.base import Choices, SelectionEnv
+from featuregym.envs.base import ANY_SCORE, Choices, SelectionEnv
 from featuregym.envs.front import Entry, Features, front_frame
 from featuregym.envs.score_scale import score_scale, suited_scoring
 from featuregym.envs.views import Descriptors
 from featuregym.evolution.metrics import search_sample
-
-_LARGEST = float(np.finfo(np.float32).max) / 4
 
 
 @shares_docs(SelectionEnv)
@@ -46,7 +44,7 @@ class FeatureSelectionEnv(SelectionEnv):
         By default five nearest neighbours on encoded features, as a regressor if the label looks like a number.
         Seeds that it leaves unset are fixed.
     cv : int, splitter or iterable of splits, default 5
-        As in scikit-learn, but split once. With `groups`, a number of folds keeps each group whole.
+        As in scikit-learn, but split once. A number of folds is shuffled by `random_state`, and keeps `groups` whole.
     scoring : str or callable, optional
         As in scikit-learn. "auto" is the estimator's own, unless that is accuracy and one class has 80% of the rows:
         then it is ROC AUC, or else balanced accuracy.
@@ -69,11 +67,11 @@ class FeatureSelectionEnv(SelectionEnv):
 
     name = "FeatureSelection"
     guide = ("partial_relevance", "correction", "separation")
-    score_range = (-_LARGEST, _LARGEST)
+    score_range = ANY_SCORE
 
     def __init__(
         self,
-        dataset: str | None = None,
+        dataset: Any = None,
         X: Any = None,
         y: Any = None,
         *,
@@ -89,6 +87,9 @@ class FeatureSelectionEnv(SelectionEnv):
         self.scoring, self.n_jobs = scoring, n_jobs
         self._cv = check_cv(cv) if hasattr(cv, "__next__") else cv  # A generator can be read only once.
         self._groups, self._feature_groups = groups, feature_groups
+        self._is_number = None if estimator is None else not is_classifier(estimator)
+        if episode.get("test_rows") and not (cv is None or isinstance(cv, Integral) or hasattr(cv, "split")):
+            raise InputError("With test_rows, cv must be a number or a splitter, since splits name rows of all X.")
         super().__init__(dataset, X, y, **episode)
 
     def columns(self, features: Features) -> Features:
@@ -119,7 +120,7 @@ class FeatureSelectionEnv(SelectionEnv):
         estimator = _default_estimator(y) if self.estimator is None else self.estimator
         classifies = is_classifier(estimator)
         labelled = Table.labelled if classifies else Table.measured
-        self.table = table = labelled(_describable(self._X), y, self._groups)
+        self.table = table = labelled(_describable(self._X), y, self._of_rows(self._groups))
         table.check_usable()
         self.sample = search_sample(table, rng)
 
@@ -131,9 +132,10 @@ class FeatureSelectionEnv(SelectionEnv):
         is_count = self._cv is None or isinstance(self._cv, Integral)
         if is_count and (units := table.units) is not None and units.max() + 1 < len(units):
             self._splits = shuffled_splits(table.labels, self._cv or 5, np.random.default_rng(seed), units)
+        elif is_count:
+            self._splits = seeded_splits(self._cv or 5, self._y, classifies, seed)
         else:
-            groups = None if is_count else self._groups
-            self._splits = splits_for(self._cv, self._X, self._y, groups, classifies)
+            self._splits = splits_for(self._cv, self._X, self._y, self._of_rows(self._groups), classifies)
         self._scoring = (
             suited_scoring(self._estimator, self._y, self._splits) if self.scoring == "auto" else self.scoring
         )
@@ -158,9 +160,8 @@ class FeatureSelectionEnv(SelectionEnv):
 
     def _measure(self, features: Features) -> Entry:
         columns = list(self.columns(features))
-        X = self._X.iloc[:, columns] if isinstance(self._X, pd.DataFrame) else self._X[:, columns]
         try:
-            scores = self._cross_validate(self._estimator, X, self._scoring)
+            scores = self._cross_validate(self._estimator, _take(self._X, columns), self._scoring)
         except ValueError as error:
             if self._failure is None:
                 self._failure, names = error, listing(self.sample.schema.names[j] for j in columns)
@@ -169,6 +170,11 @@ class FeatureSelectionEnv(SelectionEnv):
         self._standard_errors.append((scores.mean(), scores.std() / max(len(scores) - 1, 1) ** 0.5))
         return Entry(features, np.ones(len(features)), float(scores.mean()))
 
+    def _score_new_rows(self, entry: Entry, X: Any, y: Any) -> float:
+        columns = list(self.columns(entry.features))
+        model = clone(self._estimator).fit(_take(self._X, columns), self._y)
+        return float(check_scoring(model, self._scoring)(model, _take(X, columns), as_vector(y)))
+
     def _kept(self, keep: Any) -> Features:
         columns = set(self.sample.schema.positions(keep, dict(zip(self.feature_names, self._members, strict=True))))
         return tuple(choice for choice, members in enumerate(self._members) if not columns.isdisjoint(members))
@@ -176,6 +182,10 @@ class FeatureSelectionEnv(SelectionEnv):
     def _make_descriptors(self) -> Descriptors:
         of_columns = super()._make_descriptors()
         return of_columns if self._feature_groups is None else partial(_describe_groups, of_columns, self._members)
+
+
+def _take(X: Cells, columns: list[int]) -> Cells:
+    return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
 
 
 def _describe_groups(of_columns: Descriptors, members: list[list[int]], inserted: Features) -> np.ndarray:

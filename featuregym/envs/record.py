@@ -45,14 +45,15 @@ class Record:
     def expire_scores(self) -> None:
         """Have every set scored again when it is next asked for. The front stays."""
         self._scores: BoundedCache[Features, float] = BoundedCache(_CACHED_SCORES)
+        self._unoffered: BoundedCache[Features, Entry] = BoundedCache(_CACHED_SCORES)
 
     def __contains__(self, features: Features) -> bool:
         return features in self._scores
 
-    def score(self, features: Features, measure: Callable[[Features], Entry]) -> float:
-        """Return a set's score, calling `measure` only if it is not known."""
+    def score(self, features: Features, measure: Callable[[Features], Entry], is_offered: bool = True) -> float:
+        """Return a set's score, calling `measure` only if it is not known. Unless `is_offered`, the front waits."""
         if self.budget is not None:
-            self.budget.admit(features)
+            self.budget.admit(features, is_free=not features or features in self._scores)
         score = self._scores.get(features) if features else self._trivial_score
         if score is None:
             entry = measure(features)
@@ -62,20 +63,26 @@ class Record:
             if isnan(entry.score):  # The task could not score it.
                 return self._scores.store(features, self._trivial_score)
             if self._is_eligible(features):
-                self.front.offer(entry)
+                self._unoffered.store(features, entry)
             score = self._scores.store(features, entry.score)
+        if is_offered and features in self._unoffered:
+            self.front.offer(self._unoffered.pop(features))
         return score
 
     @contextmanager
     def limited(self, max_evaluations: int, monitor: Monitor) -> Iterator["Budget"]:
-        """Hold the block to a budget, and end it quietly when that is spent."""
+        """Hold the block to a budget, and end it quietly when that is spent. An outer budget still holds."""
+        if (outer := self.budget) is not None:
+            if outer.left <= 0:
+                raise SearchOver
+            max_evaluations, monitor = min(max_evaluations, outer.left), outer.monitor.part(0)
         self.budget = budget = Budget(self, max_evaluations, monitor)
         try:
             yield budget
         except SearchOver:
             pass
         finally:
-            self.budget = None
+            self.budget = outer
         monitor.advance(budget.left / budget.total)
 
 
@@ -100,9 +107,13 @@ class Budget:
         """The evaluations that remain."""
         return self._limit - self._record.n_evaluations
 
-    def admit(self, features: Features) -> None:
+    def admit(self, features: Features, is_free: bool) -> None:
         """Raise `SearchOver` if a request for a score comes too late. A time limit never leaves the front empty."""
         self.repeats = self.repeats + 1 if features in self._asked else 0
         self._asked.add(features)
-        if self.left <= 0 or self.repeats > PATIENCE or (self._record.front.ranked and self.monitor.expired):
+        if (
+            (self.left <= 0 and not is_free)
+            or self.repeats > PATIENCE
+            or (self._record.front.ranked and self.monitor.expired)
+        ):
             raise SearchOver

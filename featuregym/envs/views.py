@@ -9,7 +9,7 @@ import numpy as np
 from featuregym.envs.cache import BoundedCache
 from featuregym.envs.front import Features
 
-_CACHED_BYTES = 32_000_000
+_CACHED_BYTES, _POOLED_BYTES = 32_000_000, 1_000_000
 
 
 class View(NamedTuple):
@@ -31,10 +31,16 @@ class Views:
     """Makes the views of one table, and keeps the latest. Its descriptors are set up only if someone looks."""
 
     def __init__(
-        self, flags: Callable[[Features], np.ndarray], make_descriptors: Callable[[], Descriptors], n_numbers: int
+        self,
+        flags: Callable[[Features], np.ndarray],
+        make_descriptors: Callable[[], Descriptors],
+        n_numbers: int,
+        is_pooled: bool,
     ) -> None:
         self._flags, self._make_descriptors = flags, make_descriptors
-        self._known: BoundedCache[Features, View] = BoundedCache(_CACHED_BYTES // (600 + 5 * n_numbers))
+        self._known: BoundedCache[Features, View] = BoundedCache(
+            (_POOLED_BYTES if is_pooled else _CACHED_BYTES) // (600 + 5 * n_numbers)
+        )
 
     def __getitem__(self, features: Features) -> View:
         if view := self._known.get(features):

@@ -1,6 +1,6 @@
 """Self-adapting differential evolution: DE/rand/1/bin as in Brest et al. (2006)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -47,8 +47,11 @@ class JDE:
         """Have the next step score the parents again, because the fitness has changed."""
         self.scores = np.empty(0)
 
-    def step(self, fitness: Fitness) -> None:
-        """Breed one generation. A trial that is no worse replaces its parent, and hands down its F and CR."""
+    def step(self, fitness: Fitness, active: Sequence[int] | np.ndarray | None = None) -> None:
+        """Breed one generation. A trial that is no worse replaces its parent, and hands down its F and CR.
+
+        If the fitness depends only on some `active` components, the others stay, since they could only drift.
+        """
         rng, (size, n_dimensions) = self.rng, self.vectors.shape
         if not len(self.scores):
             self.scores = fitness(self.vectors)
@@ -61,7 +64,9 @@ class JDE:
         mutants = (base + F[:, None] * (plus - minus)).clip(*self.bounds)
 
         crossed = rng.random((size, n_dimensions)) < CR[:, None]
-        crossed[np.arange(size), (draws[4] * n_dimensions).astype(int)] = True
+        active = np.arange(n_dimensions) if active is None else np.asarray(active)
+        crossed &= np.bincount(active, minlength=n_dimensions) > 0
+        crossed[np.arange(size), active[(draws[4] * len(active)).astype(int)]] = True
         trials = np.where(crossed, mutants, self.vectors)
 
         scores = fitness(trials)

@@ -13,6 +13,7 @@ from featuregym.data.sampling import draw_seed
 from featuregym.data.table import Table
 from featuregym.evolution.jde import JDE
 from featuregym.scoring.kmeans_scorer import Clusterings, KMeansScorer
+from featuregym.scoring.objectives import AnyObjective
 
 SCALE_BOUNDS = (0.03, 1.0)
 SEARCH_ROWS = 2000
@@ -26,12 +27,31 @@ def first_generation(size: int, n_features: int, rng: np.random.Generator) -> JD
     return JDE(scales, SCALE_BOUNDS, rng)
 
 
+def shaped_generation(size: int, scorer: "MetricScorer", rng: np.random.Generator) -> JDE:
+    """Return the identity, three matrices that follow the classes' shape, and random ones.
+
+    The first of the three makes the classes round. The others stretch what separates them, mildly and fully.
+    """
+    kmeans, starts = scorer.kmeans, scorer.encoder.starts[:-1]
+    columns = kmeans.columns[:, : len(kmeans.labels)]
+    between = sum(columns[:, kmeans.labels == c].sum(axis=1) ** 2 / max(n, 1) for c, n in enumerate(kmeans.class_sizes))
+    overall = np.add.reduceat(np.einsum("ij,ij->i", columns, columns), starts)
+    within = 1 - np.minimum(np.add.reduceat(between, starts) / (overall + 1e-9), 0.98)
+    ratios = (1.02 - within) / within
+    jde = first_generation(size, len(starts), rng)
+    shapes = np.array([within.min() / within, np.sqrt(ratios / ratios.max()), ratios / ratios.max()])
+    jde.vectors[1:4] = np.sqrt(shapes).clip(*SCALE_BOUNDS)
+    return jde
+
+
 def search_sample(table: Table, rng: np.random.Generator) -> Table:
     """Return the rows that a search looks at."""
     return table.sample(max(SEARCH_ROWS, ROWS_PER_CLASS * table.n_classes), rng)
 
 
-def lay_out(sample: Table, encoder: Encoder, objective: str, n_threads: int = 1) -> tuple[np.ndarray, KMeansScorer]:
+def lay_out(
+    sample: Table, encoder: Encoder, objective: AnyObjective, n_threads: int = 1
+) -> tuple[np.ndarray, KMeansScorer]:
     """Return the mean of a sample's encoded rows, and those rows, less their mean, ready for the kernels."""
     points = encoder.encode(sample.values, np.arange(sample.n_features))
     centre = points.mean(axis=0)
@@ -42,7 +62,9 @@ def lay_out(sample: Table, encoder: Encoder, objective: str, n_threads: int = 1)
 class MetricScorer:
     """Scores metrics on a sample of a table, always with the same k-means seed unless given others."""
 
-    def __init__(self, table: Table, objective: str, n_init: int, rng: np.random.Generator, n_threads: int = 1) -> None:
+    def __init__(
+        self, table: Table, objective: AnyObjective, n_init: int, rng: np.random.Generator, n_threads: int = 1
+    ) -> None:
         table.check_usable()
         table.check_distinct_rows()
         self.encoder = Encoder.fit(table)
@@ -64,11 +86,11 @@ class MetricScorer:
         repeated = scales[:, owners].repeat(len(seeds), axis=0)
         return self.kmeans.cluster(coordinates, repeated, seeds[None].repeat(len(scales), axis=0).ravel(), n_init)
 
-    def score(self, features: Sequence[int] | np.ndarray, scales: np.ndarray) -> np.ndarray:
+    def score(self, features: Sequence[int] | np.ndarray, scales: np.ndarray, n_init: int | None = None) -> np.ndarray:
         """Return the objective for each row of `scales`."""
         if len(features) == 1 and scales.ndim == 2 and scales.all():  # Stretching the only feature changes nothing.
             return self.cluster(features, np.ones((1, 1)), self._seeds, self.n_init).scores.repeat(len(scales))
-        return self.cluster(features, scales, self._seeds, self.n_init).scores
+        return self.cluster(features, scales, self._seeds, n_init or self.n_init).scores
 
     def expect(
         self, features: Sequence[int] | np.ndarray, scales: np.ndarray, seed: int, n_restarts: int
@@ -85,9 +107,9 @@ class MetricScorer:
         beaten = (np.arange(n_restarts, -1, -1) / n_restarts) ** self.n_init
         return np.minimum((scores * (beaten[:-1] - beaten[1:])).sum(axis=1), scores[:, 0])
 
-    def evolve(self, jde: JDE, features: Sequence[int] | np.ndarray) -> None:
+    def evolve(self, jde: JDE, features: Sequence[int] | np.ndarray, n_init: int | None = None) -> None:
         """Breed one generation of dense matrices, masking all but `features` while they are scored."""
-        jde.step(lambda scales: self.score(features, scales[:, list(features)]))
+        jde.step(lambda scales: self.score(features, scales[:, list(features)], n_init), features)
 
 
 class CountingScorer(MetricScorer):

@@ -13,7 +13,7 @@ from featuregym.data.sampling import Seed, draw_seed, make_rng
 from featuregym.kernels.lanes import WIDTH
 from featuregym.kernels.threads import count_threads, thread_map
 from featuregym.scoring.kmeans import cluster_metrics
-from featuregym.scoring.objectives import OBJECTIVES, count
+from featuregym.scoring.objectives import OBJECTIVES, AnyObjective, score_clusterings
 
 # Work is rows × coordinates × clusters × restarts. A call into the kernel does at most about a tenth
 # of a second of it, so that Ctrl-C is heard, and a thread is started only for about a millisecond.
@@ -38,9 +38,11 @@ class KMeansScorer:
     """
 
     def __init__(
-        self, blocks: Iterable[np.ndarray], width: int, labels: np.ndarray, objective: str, n_threads: int = 1
+        self, blocks: Iterable[np.ndarray], width: int, labels: np.ndarray, objective: AnyObjective, n_threads: int = 1
     ) -> None:
-        self.objective = look_up("objective", objective, OBJECTIVES)
+        if not callable(objective):
+            look_up("objective", objective, OBJECTIVES)
+        self.objective = objective
         self.labels = labels
         self.class_sizes = np.bincount(labels)
         self.n_threads = n_threads
@@ -83,7 +85,7 @@ class KMeansScorer:
             clusters = np.empty((len(scales[part]), n_rows), np.int32)
             results = centroids[part], clusters, inertias[part]
             cluster_metrics(self.columns, n_rows, coordinates, scales[part], streams[part], n_init, *results)
-            scores[part] = self.objective(count(self.labels, self.class_sizes, clusters))
+            scores[part] = score_clusterings(self.objective, self.labels, self.class_sizes, clusters)
 
         work = n_rows * (int(np.count_nonzero(scales)) // n_metrics + 2) * k * max(n_init, 1)
         step = max(1, _MOST_WORK // work)

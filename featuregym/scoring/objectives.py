@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featuregym._base.checks import look_up
+from featuregym._base.errors import InputError
 from featuregym.data.labels import as_vector
 from featuregym.kernels.compiling import kernel
 
@@ -60,6 +61,7 @@ def balanced_accuracy(counts: Counts) -> np.ndarray:
 
 
 Objective = Callable[[Counts], np.ndarray]
+AnyObjective = str | Callable[[np.ndarray, np.ndarray], float]  # A name, or a function of classes and clusters.
 OBJECTIVES: dict[str, Objective] = {
     "f_measure": _pairwise_f,
     "ari": _adjusted_rand,
@@ -86,8 +88,10 @@ def count(labels: np.ndarray, class_sizes: np.ndarray, clusters: np.ndarray) -> 
     return Counts(cells, class_sizes, sizes)
 
 
-def agreement(y: Any, clusters: Any, objective: str) -> float:
-    """Return the named objective for any two labellings of the same rows."""
+def agreement(y: Any, clusters: Any, objective: AnyObjective) -> float:
+    """Return an objective for any two labellings of the same rows."""
+    if callable(objective):
+        return _call(objective, pd.factorize(as_vector(y), sort=True)[0], clusters)
     labels = pd.factorize(as_vector(y))[0]
     groups = pd.factorize(as_vector(clusters, len(labels)))[0]
     cells = pd.factorize(labels * len(labels) + groups)[0]
@@ -95,8 +99,27 @@ def agreement(y: Any, clusters: Any, objective: str) -> float:
     return float(look_up("objective", objective, OBJECTIVES)(counts))
 
 
-def trivial_score(class_sizes: np.ndarray, objective: str) -> float:
+def score_clusterings(
+    objective: AnyObjective, labels: np.ndarray, class_sizes: np.ndarray, clusters: np.ndarray
+) -> np.ndarray:
+    """Return the objective of each row of `clusters`."""
+    if callable(objective):
+        return np.array([_call(objective, labels, each) for each in clusters])
+    return OBJECTIVES[objective](count(labels, class_sizes, clusters))
+
+
+def _call(objective: Callable[..., float], labels: np.ndarray, clusters: Any) -> float:
+    score = float(objective(labels.copy(), clusters))  # The kernels trust the labels, so no user may change them.
+    if not np.isfinite(score):
+        raise InputError(f"The objective returned {score}; it must return a finite number, higher being better.")
+    return score
+
+
+def trivial_score(class_sizes: np.ndarray, objective: AnyObjective) -> float:
     """Return the objective of one cluster that holds every row."""
+    if callable(objective):
+        labels = np.arange(len(class_sizes)).repeat(class_sizes)
+        return _call(objective, labels, np.zeros_like(labels))
     counts = Counts(class_sizes, class_sizes, class_sizes.sum(keepdims=True))
     return round(float(look_up("objective", objective, OBJECTIVES)(counts)), 12) + 0.0
 

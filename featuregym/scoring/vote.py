@@ -5,6 +5,7 @@ group do not. The loss is the Brier score with the classes balanced, or the squa
 """
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -56,22 +57,45 @@ class NeighbourVote:
             class_starts=np.append(0, np.cumsum(sizes)),
             prior=PRIOR / n * len(sizes),
         )
+        # With the classes balanced, the rarest sets how noisy a vote is.
+        self.effective_rows = len(sizes) / float(np.mean(1 / sizes))
         # The classes take turns, so that the first blocks alone are a fair sample.
         turns = rng.permutation(n)
-        turns = turns[
-            np.argsort(pd.Series(classes[turns]).groupby(classes[turns]).cumcount().to_numpy(), kind="stable")
-        ]
-        self._rows = np.resize(turns, -(-n // WIDTH) * WIDTH)
-        self._classes, self._masses = classes, masses
-        # With the classes balanced, the rarest sets how noisy a vote is.
-        self._effective_rows = len(sizes) / float(np.mean(1 / sizes))
-        own = np.bincount(groups * len(sizes) + classes, masses, (groups.max() + 1) * len(sizes)).reshape(
-            -1, len(sizes)
+        places = np.empty(n, np.int64)
+        places[np.argsort(classes[turns], kind="stable")] = np.arange(n) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        own = np.bincount(groups * len(sizes) + classes, masses, (groups.max() + 1) * len(sizes))
+        own = own.reshape(-1, len(sizes))
+        turns = turns[np.argsort(places, kind="stable")]
+        self._ask_about(turns, classes[turns], masses[turns], own.sum(axis=0) - own[groups[turns]])
+
+    def on_new_rows(self, new: Table) -> "NeighbourVote":
+        """Return the vote of the same rows on others, which take no part in the scaling either."""
+        vote, voters, sample = copy(self), self.voters, self.sample
+        if sample.target is None or new.target is None:
+            new = new.rows(np.flatnonzero(np.isin(new.labels, sample.labels)))
+            targets = classes = np.searchsorted(np.unique(sample.labels), new.labels)
+        else:
+            order, classes = np.argsort(sample.target), np.zeros(new.n_rows, np.int64)
+            targets = np.interp(new.target, sample.target[order], voters.targets[order])
+        vote.voters = voters._replace(
+            points=np.hstack([voters.points, _as_new_points(new, sample, voters.points)]),
+            groups=np.append(voters.groups, np.full(new.n_rows, -1, np.float32)),
+            targets=np.append(voters.targets, targets.astype(np.float32)),
         )
-        outside = own.sum(axis=0) - own[groups[self._rows]]
-        shares = np.divide(1, outside, out=np.zeros_like(outside), where=outside > 1e-9)
-        self._shares = np.ascontiguousarray(shares.reshape(-1, WIDTH, len(sizes)).transpose(0, 2, 1), np.float32)
+        outside = np.tile(np.add.reduceat(voters.masses.astype(float), voters.class_starts[:-1]), (new.n_rows, 1))
+        masses = np.ones(new.n_rows) if new.weights is None else new.weights
+        vote._ask_about(sample.n_rows + np.arange(new.n_rows), classes, masses, outside)
+        return vote
+
+    def _ask_about(self, rows: np.ndarray, classes: np.ndarray, masses: np.ndarray, outside: np.ndarray) -> None:
+        """Lay out the rows to be predicted, given each class's mass `outside` each one's group."""
+        places = np.arange(-(-len(rows) // WIDTH) * WIDTH)
+        padded = places % len(rows)
+        self._rows, self._classes, self._masses = rows[padded], classes[padded], masses[padded] * (places < len(rows))
+        shares = np.divide(1, outside, out=np.zeros_like(outside), where=outside > 1e-9)[padded]
+        self._shares = np.ascontiguousarray(shares.reshape(-1, WIDTH, shares.shape[1]).transpose(0, 2, 1), np.float32)
         self._queries: dict[int, tuple[Queries, float]] = {}
+        self._last: tuple[object, float] = None, 0.0
 
     @property
     def n_blocks(self) -> int:
@@ -79,26 +103,30 @@ class NeighbourVote:
 
     def sharpness(self, size: int) -> float:
         """Return g. A larger set looks further along each feature, so that a row still has neighbours."""
-        return SHARPNESS * (self._effective_rows / 500) ** SHARPNESS_GROWTH / max(size, 1) ** SHARPNESS_DECAY
+        return SHARPNESS * (self.effective_rows / 500) ** SHARPNESS_GROWTH / max(size, 1) ** SHARPNESS_DECAY
 
-    def score(self, features: Sequence[int]) -> float:
+    def score(self, features: Sequence[int], breadth: float = 1.0) -> float:
         """Return the score of one set."""
-        return float(self.scores(features[:-1], features[-1:])[0]) if len(features) else 0.0
+        key = tuple(features), breadth  # A step asks for the same set as its score and for its descriptors.
+        if self._last[0] != key:
+            self._last = key, float(self.scores(features[:-1], features[-1:], breadth=breadth)[0]) if key[0] else 0.0
+        return self._last[1]
 
     def scores(
         self,
         shared: Sequence[int],
         candidates: Sequence[int] | np.ndarray,
         n_blocks: int | None = None,
+        breadth: float = 1.0,
     ) -> np.ndarray:
         """Return the score of `shared` with each candidate.
 
-        With `n_blocks`, only that many blocks of 64 rows are predicted.
+        With `n_blocks`, only that many blocks of 64 rows are predicted. `breadth` divides g.
         """
-        features = np.concatenate([np.array(shared, np.int64), np.asarray(candidates, np.int64)])
+        features = np.concatenate([shared, candidates], dtype=np.int64, casting="unsafe")
         if len(features) and features.view(np.uint64).max() >= self.sample.n_features:  # A negative one wraps round.
             raise IndexError(f"A feature's position must be from 0 to {self.sample.n_features - 1}.")
-        g = self.sharpness(len(shared) + 1)
+        g = self.sharpness(len(shared) + 1) / breadth
         queries, trivial = self._first_blocks(min(n_blocks or self.n_blocks, self.n_blocks))
         losses, pairs = np.zeros(len(candidates)), len(queries.rows) * self.sample.n_rows
         step = max(
@@ -106,8 +134,8 @@ class NeighbourVote:
         )
 
         def run(start: int) -> None:
-            places = np.r_[: len(shared), len(shared) + start : min(len(shared) + start + step, len(features))]
-            vote_losses(self.voters, queries, features[places], g, len(shared), losses[start : start + step])
+            some = np.concatenate([features[: len(shared)], features[len(shared) + start :][:step]])
+            vote_losses(self.voters, queries, some, g, len(shared), losses[start : start + step])
 
         thread_map(run, range(0, len(candidates), step), self._n_threads)
         return np.maximum(1 - losses / trivial, -1)
@@ -124,9 +152,8 @@ class NeighbourVote:
     def _first_blocks(self, n_blocks: int) -> tuple[Queries, float]:
         """Return their queries, and the loss of knowing nothing."""
         if n_blocks not in self._queries:
-            rows = self._rows[: n_blocks * WIDTH]
-            masses = self._masses[rows] * (np.arange(len(rows)) < self.sample.n_rows)
-            weights = masses / np.bincount(self._classes[rows], masses)[self._classes[rows]]
+            rows, classes, masses = (each[: n_blocks * WIDTH] for each in (self._rows, self._classes, self._masses))
+            weights = masses / np.bincount(classes, masses)[classes]
             queries, trivial = Queries(rows, weights.astype(np.float32), self._shares[:n_blocks]), np.zeros(1)
             vote_losses(self.voters, queries, np.zeros(1, np.int64), 0.0, 0, trivial)
             self._queries[n_blocks] = queries, max(trivial[0], 1e-9)
@@ -141,6 +168,19 @@ def _as_points(sample: Table) -> tuple[np.ndarray, np.ndarray]:
     text = list(sample.schema.categories)
     points[text], apart[text] = SPACING * np.nan_to_num(columns[text], nan=-1), TEXT_APART
     return points, apart
+
+
+def _as_new_points(new: Table, sample: Table, points: np.ndarray) -> np.ndarray:
+    """Place each number between the points of the sample's nearest two."""
+    columns = np.array(new.values.T, np.float64)
+    for j, (column, known) in enumerate(zip(columns, sample.values.T, strict=True)):
+        order = np.argsort(known)[: np.count_nonzero(~np.isnan(known))]
+        if j in sample.schema.categories:
+            column[:] = SPACING * np.where(np.isnan(column), -1, column)
+        else:
+            placed = np.interp(column, known[order], points[j, order]) if len(order) else 0
+            column[:] = np.where(np.isnan(column), -2 * SPACING, placed)
+    return columns.astype(np.float32)
 
 
 @kernel

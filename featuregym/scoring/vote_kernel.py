@@ -14,7 +14,10 @@ _TINY = 1e-18  # Weights stay above this, because arithmetic on subnormal number
 
 
 class Voters(NamedTuple):
-    """Rows sorted by class. For a label that is a number, they are all of one class."""
+    """Rows sorted by class. For a label that is a number, they are all of one class.
+
+    Rows that are only predicted may follow them in `points`, `groups` and `targets`.
+    """
 
     points: np.ndarray  # (features, rows)
     apart: np.ndarray  # (features): the squared distance between points that are `SPACING` apart
@@ -101,7 +104,7 @@ def _squared_error(
     voters: Voters, queries: Queries, block: int, shared: Any, column: Any, x: Any, g: Any, apart: Any, targets: Any
 ) -> Any:
     cast, weighted = splat(0), splat(0)
-    for row in range(len(column)):
+    for row in range(len(voters.masses)):
         weight = load(shared, row) * _likeness(x, column[row], g, apart)
         cast, weighted = cast + weight, weighted + weight * splat(voters.targets[row])
     share = load(queries.shares, block)

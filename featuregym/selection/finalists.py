@@ -21,6 +21,7 @@ from featuregym.selection.metric_model import MetricModel
 
 # Successive halving: how many sets stay in each round, and how many generations each then gets.
 TUNING_ROUNDS = ((6, 2), (3, 4), (2, 8))
+GENERATIONS_A_WEIGHT = 2  # At most, in one round. A pair of features has only one weight to find.
 TUNING_POPULATION = 8
 FINALISTS_PER_SET = 3
 FRESH_RESTARTS = 60
@@ -38,7 +39,7 @@ def tune(rivals: list[Entry], scorer: MetricScorer, rng: np.random.Generator, mo
     for n_kept, n_generations in TUNING_ROUNDS:
         del runs[n_kept:]
         for features, jde in runs:
-            for _ in range(n_generations):
+            for _ in range(min(n_generations, GENERATIONS_A_WEIGHT * (len(features) - 1))):
                 if not monitor.expired and jde.scores.max(initial=0) < _PERFECT:
                     jde.step(partial(scorer.expect, features, seed=seed, n_restarts=scorer.n_init))
         runs.sort(key=lambda run: -run[1].scores.max(initial=-np.inf))

@@ -78,6 +78,7 @@ class Outcome(NamedTuple):
     chosen: int
     history: pd.DataFrame
     n_evaluations: int
+    agent: object = None
 
     @property
     def model(self) -> MetricModel:

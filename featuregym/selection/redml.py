@@ -1,5 +1,6 @@
 """The estimators that learn a metric: `REDML` and `EDML`."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from featuregym.data.table import Table
 from featuregym.envs.front import front_frame
 from featuregym.scoring.objectives import agreement
 from featuregym.selection.edml_search import EDMLSettings, run_edml
+from featuregym.selection.generations import Generations
 from featuregym.selection.metric_model import Outcome
 from featuregym.selection.redml_search import REDMLSearch, REDMLSettings
 
@@ -38,6 +40,9 @@ class _MetricSelector(TransformerMixin, TableEstimator):
         with monitoring(type(self).__name__, self.verbose, self.max_time, monitor) as monitor:
             table = self._training_table(X, y, groups)
             outcome = self._search(table, make_rng(self.random_state), monitor)
+        return self._store(X, table, outcome)
+
+    def _store(self, X: Any, table: Table, outcome: Outcome) -> Self:
         self.model_ = outcome.model
         self._remember_rows(X, table, outcome.model.features)
         self.score_ = outcome.model.score
@@ -108,8 +113,9 @@ class REDML(_MetricSelector):
     tolerance : float, optional
         Keep the smallest set whose score is within this of the reference. By default that is 0.01, and columns
         that tell no more than shuffled ones would are dropped first. If none is left, the best stays, with a warning.
-    objective : {"ari", "f_measure", "nmi"}
-        The paper's pairwise F-measure rewards one big cluster; "ari" is the same corrected for chance.
+    objective : {"ari", "f_measure", "nmi"} or callable
+        The paper's pairwise F-measure rewards one big cluster; "ari" is the same corrected for chance. A function takes
+        each row's class number and its cluster. It is not saved: set it again before a loaded model's `score`.
     matrix : {"diagonal", "full"}
         "full" learns a Mahalanobis matrix, in which each feature has a row and a column. It can undo
         correlations, at about twice the time; `transform`'s columns are then blends of the kept features.
@@ -149,6 +155,8 @@ class REDML(_MetricSelector):
         `weights` that the fittest matrix gives to every input column.
     n_evaluations_ : int
         The agent's sets, plus the matrices scored by jDE and by the re-scoring.
+    agent_ : object
+        The agent as the search left it. It is not saved, so it is None in a loaded model.
     metric_ : ndarray
         The square matrix over the encoded and scaled features that `get_feature_names_out` names.
     cluster_centers_ : ndarray
@@ -204,11 +212,25 @@ class REDML(_MetricSelector):
         self.random_state = random_state
         self.verbose = verbose
 
+    def start(self, X: Any, y: Any, groups: Any = None) -> Generations:
+        """Begin the search of `fit` on `X`, `y` and `groups`, and return it to be driven a generation at a time.
+
+        The result has `step()` and `finish()`, `population`, `agent_`, `env`, `front_` and `history_`.
+        With `n_generations` steps, it finishes as `fit` would.
+        """
+        table = self._training_table(X, y, groups)
+        search = REDMLSearch(table, self._settings(REDMLSettings), make_rng(self.random_state))
+        return Generations(search, partial(self._store, X, table))
+
+    def _store(self, X: Any, table: Table, outcome: Outcome) -> Self:
+        self.agent_ = outcome.agent
+        return super()._store(X, table, outcome)
+
     def _search(self, table: Table, rng: np.random.Generator, monitor: Monitor) -> Outcome:
         return REDMLSearch(table, self._settings(REDMLSettings), rng).run(monitor)
 
 
-@shares_docs(REDML)
+@shares_docs(REDML, leaving_out=("agent_",))
 class EDML(_MetricSelector):
     """Weight the features so that k-means recovers the classes: jDE alone, with no agent.
 

@@ -15,7 +15,7 @@ from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent
 from featuregym.data.table import Table
 from featuregym.envs.element_insertion import ElementInsertionEnv
 from featuregym.envs.front import Entry, Features, smallest_within
-from featuregym.evolution.metrics import CountingScorer, first_generation
+from featuregym.evolution.metrics import CountingScorer, shaped_generation
 from featuregym.scoring.noise import NoiseTest
 from featuregym.selection.edml_search import EDMLSettings, run_edml
 from featuregym.selection.finalists import fill_in, fit_model, most_reliable, on_every_row, tune, without_each
@@ -35,6 +35,7 @@ REFERENCES = {"best": False, "edml": True}
 
 EVALUATIONS_PER_FEATURE = 6
 LEAST_EVALUATIONS = 24
+BREEDINGS = 3  # Steps of jDE in a generation. After only one, the fittest matrix has seldom moved.
 _SEARCH_SHARE = 0.6
 
 
@@ -83,6 +84,12 @@ class REDMLSearch:
         self.history: list[Generation] = []
         self.reference: float | None = None
         self.scorer, self._edml_evaluations = CountingScorer(self.env.scorer), 0
+        # Each generation's scenario, and the share of that which is done. The environment's front joins what they find.
+        scenarios = SCENARIOS[settings.scenario]
+        shares = [max(1, len(range(place, settings.n_generations, len(scenarios)))) for place in range(len(scenarios))]
+        self._plan = [(name, i / n) for name, n in zip(scenarios, shares, strict=True) for i in range(n)]
+        self._mask: Features = ()
+        self._first_generation()
 
     @property
     def n_evaluations(self) -> int:
@@ -90,58 +97,67 @@ class REDMLSearch:
         return self.env.n_evaluations + self.scorer.n_evaluations + self._edml_evaluations
 
     def run(self, monitor: Monitor) -> Outcome:
-        settings = self.settings
-        if REFERENCES[settings.reference]:
+        """Run every generation, and finish."""
+        if REFERENCES[self.settings.reference]:
             self._measure_edml(monitor.phase(0.3))
             monitor = monitor.part(0.7)
-        scenarios = SCENARIOS[settings.scenario]
-        searching = monitor.phase(_SEARCH_SHARE).part(1 / len(scenarios))
-        for place, scenario in enumerate(scenarios):
-            # The scenarios share the generations, and the environment's front joins what they find.
-            n_generations = max(1, len(range(place, settings.n_generations, len(scenarios))))
-            self._evolve(scenario, n_generations, searching.part(1 / n_generations))
+        searching = monitor.phase(_SEARCH_SHARE).part(1 / len(self._plan))
+        for _ in self._plan:
+            self.step(searching)
+            if searching.expired:
+                break
+        return self.finish(monitor.part(1 - _SEARCH_SHARE))
 
-        # 9. Output the matrix with the fewest elements whose score is close to the reference.
-        front = self._finish(monitor.part(1 - _SEARCH_SHARE))
+    def step(self, monitor: Monitor) -> None:
+        """Run one generation: steps 1 to 8 of the paper. Past the planned ones, the last scenario goes on."""
+        env, settings = self.env, self.settings
+        if REFERENCES[settings.reference] and self.reference is None:
+            self._measure_edml(monitor)
+        scenario, done = self._plan[len(self.history)] if self._plan[len(self.history) :] else (self._plan[-1][0], 1)
+        # 1. EDML creates a generation of distance matrices.
+        if self.history and not done:
+            self._first_generation()
+        # 2, 3. Their diagonal elements are stored, and each episode starts with all of them at zero.
+        goal = None if self.reference is None else self.reference - self.tolerance
+        env.set_population(self.jde.vectors**2, threshold=goal)
+        # 4, 5. RL inserts elements, scoring each insertion, until the threshold or the last element.
+        if POLICIES[settings.policy] and self.history:
+            self.agent = own_agent(settings.agent)
+        budget = max(EVALUATIONS_PER_FEATURE * env.max_features, LEAST_EVALUATIONS)
+        run_agent(env, self.agent, settings.agent_evaluations, self.rng, monitor, budget)
+        # 6. RL suggests the elements that perform best.
+        front = env.found()
+        suggestion = front[smallest_within(front, self.tolerance, self.reference)]
+        if monitor.expired:
+            return
+        # 7. The suggestion is saved in the front, and in some scenarios it changes the generation.
+        if MASKS[scenario](done) and self._mask != suggestion.features:
+            self._mask = suggestion.features
+            self.jde.forget()
+        # 8. EDML creates a new generation, and RL learns again.
+        for _ in range(BREEDINGS if 1 < len(self._mask) <= env.max_features else 1):
+            self.scorer.evolve(self.jde, self._mask)
+        names = tuple(env.feature_names[j] for j in suggestion.features)
+        record = len(self.history), scenario, self.n_evaluations, suggestion.score, names, self.jde.best**2
+        self.history.append(Generation(*record))
+
+    def finish(self, monitor: Monitor) -> Outcome:
+        """Step 9: output the matrix with the fewest elements whose score is close to the reference."""
+        settings, front = self.settings, self._tuned_front(monitor)
         favourite = self._choose(front) if settings.tolerance is not None else self._drop_noise(front, monitor)
         features = front[favourite].features
         front = on_every_row(front, favourite, self.table, self.scorer, monitor)
         chosen = (
             self._choose(front) if settings.tolerance is not None else [each.features for each in front].index(features)
         )
-        return Outcome(front, chosen, pd.DataFrame(self.history, columns=Generation._fields), self.n_evaluations)
+        history = pd.DataFrame(self.history, columns=Generation._fields)
+        return Outcome(front, chosen, history, self.n_evaluations, self.agent)
 
-    def _evolve(self, scenario: str, n_generations: int, monitor: Monitor) -> None:
-        """Steps 1 to 8 of the paper."""
-        env, settings = self.env, self.settings
-        goal = None if self.reference is None else self.reference - self.tolerance
-        budget = max(EVALUATIONS_PER_FEATURE * env.max_features, LEAST_EVALUATIONS)
-        every_feature = tuple(np.flatnonzero(self.table.usable).tolist())
-        # 1. EDML creates a generation of distance matrices.
-        jde, mask = first_generation(settings.population_size, self.table.n_features, self.rng), every_feature
-        for generation in range(n_generations):
-            # 2, 3. Their diagonal elements are stored, and each episode starts with all of them at zero.
-            env.set_population(jde.vectors**2, threshold=goal)
-            # 4, 5. RL inserts elements, scoring each insertion, until the threshold or the last element.
-            run_agent(env, self.agent, settings.agent_evaluations, self.rng, monitor, budget)
-            # 6. RL suggests the elements that perform best.
-            front = env.found()
-            suggestion = front[smallest_within(front, self.tolerance, self.reference)]
-            if monitor.expired:
-                return
-            # 7. The suggestion is saved in the front, and in some scenarios it changes the generation.
-            if MASKS[scenario](generation / n_generations) and mask != suggestion.features:
-                mask = suggestion.features
-                jde.forget()
-            # 8. EDML creates a new generation, and RL learns again.
-            self.scorer.evolve(jde, mask)
-            if POLICIES[settings.policy]:
-                self.agent = own_agent(settings.agent)
-            names = tuple(env.feature_names[j] for j in suggestion.features)
-            record = len(self.history), scenario, self.n_evaluations, suggestion.score, names, jde.best**2
-            self.history.append(Generation(*record))
+    def _first_generation(self) -> None:
+        self.jde = shaped_generation(self.settings.population_size, self.scorer, self.rng)
+        self._mask = tuple(np.flatnonzero(self.table.usable).tolist())
 
-    def _finish(self, monitor: Monitor) -> list[MetricModel]:
+    def _tuned_front(self, monitor: Monitor) -> list[MetricModel]:
         """Tune the weights of the best sets of each size, and measure them again with fresh seeds."""
         scorer, found = self.scorer, deepcopy(self.env.front)
         sizes = range(max(found.ranked), max(len(self.env.start), 1) - 1, -1)

@@ -24,7 +24,7 @@ from featuregym.selection.decision import Decision
 from featuregym.selection.predictor import fit_predictor
 from featuregym.selection.shortlist_search import ShortlistSettings, choose_shortlist
 
-DEFAULT_AGENT = "stepwise"
+DEFAULT_AGENT = "learned"
 
 
 class _Shortlist(ColumnSelector):

@@ -10,7 +10,6 @@ from featuregym._base.checks import check_count
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
 from featuregym.agents.solving import own_agent, run_agent
-from featuregym.agents.stepwise import StepwiseSearch
 from featuregym.data.prices import check_cap, fits, resolve_prices
 from featuregym.data.schema import check_keep
 from featuregym.data.table import Table
@@ -70,6 +69,7 @@ def choose_shortlist(
     unit = 1.0 if prices is None else _MEAN_PRICE / (np.sort(prices).mean() or 1)
     env = ShortlistEnv(
         X=sample,
+        hidden=0,
         max_features=settings.most,
         keep=np.isin(columns, keep),
         costs=None if prices is None else unit * prices[columns],
@@ -77,12 +77,7 @@ def choose_shortlist(
         n_jobs=settings.n_jobs,
         random_state=rng,
     )
-    agent = own_agent(settings.agent)
-    # Trying more sets than its path only lets `stepwise` overfit the vote.
-    budget = (
-        agent.path_evaluations(env) if type(agent) is StepwiseSearch else EVALUATIONS_PER_FEATURE * env.max_features
-    )
-    run_agent(env, agent, None, rng, monitor, budget)
+    run_agent(env, own_agent(settings.agent), None, rng, monitor, EVALUATIONS_PER_FEATURE * env.max_features)
     chosen = _choose(env, NoiseTest(sample, rng)) if settings.n_features is None else _of_size(env, settings.n_features)
 
     front = with_entry(env.front.best(), chosen)

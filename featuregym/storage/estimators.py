@@ -164,6 +164,8 @@ def _restore_metric(model: Any, header: Header, arrays: Arrays) -> None:
     metric = {name: arrays[name] for name in _METRIC}
     model.model_ = MetricModel(encoder, tuple(header["features"]), score=header["score"], **metric)
     model.score_, model.n_evaluations_ = header["score"], header["n_evaluations"]
+    if isinstance(model, REDML):
+        model.agent_ = None
     model.cluster_classes_ = _restore_values(header["cluster_classes"])
     model.front_, model.history_ = _restore_frame(header["front"]), _restore_frame(header["history"], np.array)
     _require(len(encoder.starts) == model.n_features_in_ + 1, len(model.cluster_classes_) == len(metric["centroids"]))

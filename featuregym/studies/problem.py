@@ -12,9 +12,8 @@ from featuregym._base.checks import look_up
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
 from featuregym.data.groups import join_groups
-from featuregym.data.labels import holds_numbers
+from featuregym.data.labels import TASKS, holds_numbers
 from featuregym.data.table import Table
-from featuregym.envs.shortlist import TASKS
 
 
 @dataclass(frozen=True)

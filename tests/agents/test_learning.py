@@ -11,9 +11,10 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
 
 import featuregym as fg
-from featuregym.agents import make_agent, sb3
+from featuregym.agents import Alone, TopDescriptor, make_agent, sb3, validate_agents
+from featuregym.agents.episodes import play_episode
 from featuregym.agents.policy import SHIPPED, Policy
-from featuregym.agents.training import N_VALIDATION_TABLES, TEST_SEEDS, VALIDATION_SEEDS, generated_task, play_episode
+from featuregym.agents.training.tasks import TEST_SEEDS, VALIDATION_SEEDS
 
 IDS = [name for name in gymnasium.registry if name.startswith("featuregym/")]
 
@@ -32,30 +33,27 @@ def test_a_learner_gets_near_the_exhaustive_optimum_with_a_fortieth_of_the_evalu
 def test_the_curve_takes_the_best_action_from_its_first_point_and_has_the_heuristic_beside_it():
     stages = []
     policy = fg.train_policy(n_steps=1, on_checkpoint=stages.append)
-    tasks = [generated_task("ElementInsertion", VALIDATION_SEEDS + i) for i in range(N_VALIDATION_TABLES)]
-    model = sb3.prepare(MaskablePPO(sb3.SharedPolicy, tasks[0]), stages[0].weights)
+    env = gymnasium.make(IDS[0], dataset="generated", max_features=6, objective="ari")
+    model = MaskablePPO(sb3.SharedPolicy, env)
+    sb3.load_weights(model.policy, stages[0].weights)
 
     def progress(choose):
-        return np.mean([play_episode(task, choose) for task in tasks])
+        seeds = range(VALIDATION_SEEDS, VALIDATION_SEEDS + 20)
+        return np.mean([env.reset(seed=seed) and play_episode(env, choose).progress for seed in seeds])
 
-    assert policy.curve[0] == (0, progress(lambda o, mask: model.predict(o, None, None, True, mask)[0]))
-    top = progress(lambda o, mask: np.argmax(np.where(mask, o["descriptors"].reshape(-1, 9)[:, 1], -1)))
-    assert policy.heuristic == ("partial_relevance", top)
+    best_action = progress(lambda o: model.predict(o, None, None, True, o["allowed"] > 0)[0])
+    assert policy.curve[0] == (0, pytest.approx(best_action))
+    top = progress(lambda o: np.argmax(np.where(o["allowed"], o["descriptors"].reshape(-1, 9)[:, 1], -1)))
+    assert policy.heuristic == ("partial_relevance", pytest.approx(top))
+    assert validate_agents("ElementInsertion", {"top": TopDescriptor("partial_relevance")}) == {
+        "top": pytest.approx(top)
+    }
 
 
-def test_ppo_learns_from_scratch_and_its_file_is_an_agent(tmp_path):
-    policy = fg.train_policy("element-insertion", n_steps=1500)
-    gains = []
-    task = generated_task("ElementInsertion", 0)
-    with sb3.repeatable(np.random.default_rng(0)):
-        models = [sb3.prepare(MaskablePPO(sb3.SharedPolicy, task), weights) for weights in ({}, policy.weights)]
-        for table in range(20):
-            task.reset(seed=TEST_SEEDS + table)
-            before, after = (
-                play_episode(task, lambda o, mask, m=m: m.predict(o, action_masks=mask)[0]) for m in models
-            )
-            gains.append(after - before)
-    assert np.mean(gains) > 2.1 * np.std(gains) / np.sqrt(20)
+@pytest.mark.parametrize("agent", ["ppo", "dqn", "learned"])
+def test_a_learner_learns_from_scratch_and_its_file_is_an_agent(tmp_path, agent):
+    policy = fg.train_policy("element-insertion", agent, n_steps=1500)
+    assert policy.curve[-1][1] > 0.38  # Random features reach 0.15, and the best heuristic 0.45.
     policy.save(tmp_path / "p.fgp")
     assert Policy.load(tmp_path / "p.fgp").curve == policy.curve
     assert len(fg.solve(gymnasium.make(IDS[0], dataset="sonar"), str(tmp_path / "p.fgp"), 30, 0)) == 10
@@ -107,3 +105,19 @@ def test_shipped_policies_are_small_and_training_reproduces_the_linear_one():
     shipped, again = fg.load(SHIPPED / "linear-ElementInsertion.fgp"), fg.train_policy(agent="linear")
     # Another processor may round differently, and then takes another path to nearly the same weights.
     assert np.corrcoef(shipped.weights["weights"], again.weights["weights"])[0, 1] > 0.95
+
+
+def test_the_released_ppo_policy_still_chooses_as_it_did_and_never_stops():
+    env = gymnasium.make(IDS[0], dataset="sonar", max_features=5, stop=True)
+    fg.solve(env, alone := Alone(SHIPPED / "ppo-ElementInsertion.fgp"))
+    assert alone.answer == (3, 10, 36, 48, 51)
+
+
+def test_the_shipped_agent_earns_more_on_hidden_rows_than_greedy_search_without_torch(run_python):
+    code = """if True:
+        import gymnasium, sys, featuregym.agents as agents
+        env = gymnasium.make("featuregym/Shortlist-v0", dataset="generated", costs="random")
+        earned = agents.validate_agents(env, {"learned": "learned", "greedy": "greedy"})
+        print(earned["learned"] > earned["greedy"] + 0.005, "torch" in sys.modules)
+    """
+    assert run_python("-c", code).stdout == "True False\n"

@@ -86,6 +86,27 @@ def test_linear_evidence_matches_regressions():
     rng = np.random.default_rng(0)
     X = zscore(rng.normal(size=(200, 4)) + rng.normal(size=(200, 1)))
     y = X @ [1, 0, 1, 0] + rng.normal(size=200)
-    partial, redundancy = LinearEvidence(Table.measured(X, y), X.T.astype(np.float32), np.ones(200)).given([0, 1])
+    partial, redundancy, fit = LinearEvidence(Table.measured(X, y), X.T.astype(np.float32), np.ones(200)).given([0, 1])
+    assert fit[2] == pytest.approx(LinearRegression().fit(X[:, :3], y).score(X[:, :3], y), abs=2e-3)
     left = [1 - LinearRegression().fit(each, X[:, 2]).score(each, X[:, 2]) for each in (X[:, :2], np.c_[X[:, :2], y])]
     assert (partial[2], redundancy[2]) == pytest.approx((1 - left[1] / left[0], 1 - left[0]), abs=2e-3)
+
+
+@pytest.mark.parametrize("is_number", [False, True])
+def test_new_rows_are_predicted_by_the_old_ones_alone(is_number):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.integers(9, size=200).astype(float), "c": rng.choice(list("pqr"), 200)})
+    y = (X.a + 3 * (X.c == "p") + rng.normal(size=200)).to_numpy()
+    X, y = X.mask(rng.random((200, 2)) < 0.1), y if is_number else y > 6
+    table = (Table.measured if is_number else Table.labelled)(X, y, np.arange(200))
+    old, rows = vote.NeighbourVote(table, rng), rng.permutation(200)[:70]
+    g = old.sharpness(2)
+    likeness = np.prod([(1 + g * squared_distances(X[name])) ** -4 for name in X], axis=0)[rows]
+    truth = zscore(y)[:, None] if is_number else np.eye(2)[y.astype(int)]
+    masses, weights = (np.ones(len(each)) if is_number else 1 / np.bincount(each)[each * 1] for each in (y, y[rows]))
+
+    def loss(votes):
+        return ((votes @ truth / votes.sum(axis=1, keepdims=True) - truth[rows]) ** 2).sum(axis=1) @ weights
+
+    expected = 1 - loss(likeness * masses) / loss(np.tile(masses, (70, 1)))
+    assert old.on_new_rows(table.rows(rows)).score([0, 1]) == pytest.approx(expected, abs=1e-3)

@@ -189,3 +189,24 @@ def test_no_agent_can_break_the_cap_or_drop_a_kept_feature(wine, kind):
 
     support = kind(2, agent=Unruly(), keep=["ash"], random_state=0).fit(*wine).get_support()
     assert support[2] and support.sum() <= 2
+
+
+@pytest.mark.parametrize("settings", [{}, {"scenario": "merged", "reference": "edml", "agent": "tabular"}])
+def test_driving_the_loop_by_hand_ends_where_fit_does(wine, settings):
+    loop = fg.REDML(3, random_state=0, **settings).start(*wine)
+    first = loop.population
+    rows = [loop.step() for _ in range(6)]
+    model, fitted = loop.finish(), fg.REDML(3, random_state=0, **settings).fit(*wine)
+    assert model.front_.equals(fitted.front_) and model.agent_ is loop.agent_
+    assert rows[-1].generation == 5 and not loop.population.equals(first)
+
+
+def test_a_notebook_can_replace_the_population_and_read_the_q_table(wine):
+    loop = fg.REDML(2, agent="tabular", random_state=0).start(*wine)
+    loop.population = mine = np.random.default_rng(0).uniform(0.1, 1, (5, 13))
+    loop.step()
+    np.testing.assert_allclose(loop.env.population, mine / mine.max(axis=1, keepdims=True))
+    table, task = loop.agent_.q_table(), loop.env
+    last = table.iloc[-1]
+    before, added = (task.feature_names.index(name) for name in (*last.state, last.action))
+    assert last.value == pytest.approx(task.evaluate([before, added]) - task.evaluate([before]) - task.cost)
