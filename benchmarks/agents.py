@@ -11,7 +11,6 @@ import pandas as pd
 from joblib import Parallel, delayed
 from mlxtend.feature_selection import SequentialFeatureSelector as MlxtendSelector
 from peers import forward_selection
-from sb3_contrib import MaskablePPO
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.feature_selection import SequentialFeatureSelector
@@ -24,9 +23,7 @@ from threadpoolctl import threadpool_limits
 from timing import header, row, timed
 
 import featuregym as fg
-from featuregym.agents import sb3
-from featuregym.agents.policy import SHIPPED
-from featuregym.agents.training import TEST_SEEDS, generated_task, play_episode
+from featuregym.agents.training.tasks import TEST_SEEDS
 from featuregym.data.estimator import TableEncoder
 from featuregym.experiments.statistics import margin
 
@@ -51,7 +48,7 @@ def contest(name, X, y, seed):
     columns = {column: TableEncoder().fit_transform(X[[column]]) for column in X}
     fg.solve(env, "ppo", 30, 0)  # Loads the kernels and torch.
     result, budget, spent = {"table": name}, None, env.n_evaluations
-    for agent in "greedy", "random", "tabular", "dqn", "stepwise", "ppo", "linear":
+    for agent in "greedy", "random", "tabular", "dqn", "stepwise", "ppo", "learned", "linear":
         env.forget()
         start = process_time()
         front = fg.solve(env, agent, budget, random_state=seed)
@@ -81,20 +78,6 @@ def at_half_the_budget():
         row(name, *part.mean(), interval(part.linear - part.stepwise, "+"))
     for name, part in ("the three real", cpu.loc[list(TABLES)]), ("generated", cpu.loc["40 generated"]):
         row(f"CPU seconds, {name}", *part.mean(), "")
-
-
-def trained_against_untrained():
-    scores = []
-    with sb3.repeatable(np.random.default_rng(0)):
-        task = generated_task("ElementInsertion", 0)
-        weights = {}, fg.load(SHIPPED / "ppo-ElementInsertion.fgp").weights
-        models = [sb3.prepare(MaskablePPO(sb3.SharedPolicy, task), each) for each in weights]
-        for table in range(100):
-            task.reset(seed=TEST_SEEDS + table)
-            scores.append([play_episode(task, lambda o, mask, m=m: m.predict(o, action_masks=mask)[0]) for m in models])
-    untrained, trained = np.transpose(scores)
-    header("PPO on 100 unseen tables: mean ARI over one sampled episode", "Untrained", "Trained", "Paired difference")
-    row(untrained.mean(), trained.mean(), interval(trained - untrained, "+"))
 
 
 def forward_k_means(X, y, cap):
@@ -191,7 +174,6 @@ def step_rates():
 
 PARTS = (
     at_half_the_budget,
-    trained_against_untrained,
     redml_against_forward_selection,
     against_sequential_selectors,
     step_rates,

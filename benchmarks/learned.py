@@ -119,7 +119,7 @@ def with_prices():
 
 def ppo_from_nothing():
     start = process_time()
-    policy = fg.train_policy("Shortlist", "ppo", 100_000)
+    policy = fg.train_policy("Shortlist", "ppo")
     seconds = process_time() - start
     runs = in_halves(partial(drawn, dataset="test"), 400, [], {"ppo": policy, "greedy": "greedy"})
     header('Return on 400 tables of the "test" suite', "CPU seconds of training", "MaskablePPO", "greedy", "Lead")

@@ -13,21 +13,20 @@ from gymnasium import spaces
 from featuregym._base.checks import check_amount, check_count, check_positions, unknown
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
-from featuregym.data.drawn import Columns
 from featuregym.data.encoding import Encoder
-from featuregym.data.folds import held_out_rows
 from featuregym.data.groups import encode_groups
 from featuregym.data.labels import holds_numbers
 from featuregym.data.prices import check_cap, fits
 from featuregym.data.sampling import Seed, make_rng, take_rows
-from featuregym.data.schema import Schema, as_cells, check_keep
+from featuregym.data.schema import Schema, check_keep
 from featuregym.data.table import Table
 from featuregym.envs import rendering
+from featuregym.envs.dealing import as_given, table_prices, widened, with_test_rows
 from featuregym.envs.descriptors import DESCRIPTORS, Describer
 from featuregym.envs.front import Entry, Features, Front, front_frame
 from featuregym.envs.pool import Pool
 from featuregym.envs.record import Budget, Record
-from featuregym.envs.sources import Drawn, Needs, TableSource, table_prices, table_source, widened
+from featuregym.envs.sources import Drawn, Needs, TableSource, table_source
 from featuregym.envs.views import Descriptors, View, Views
 from featuregym.evolution.metrics import lay_out
 from featuregym.scoring.vote import NeighbourVote
@@ -36,7 +35,6 @@ Observation = dict[str, np.ndarray]
 
 DEFAULT_MAX_FEATURES = 10
 MAX_WASTED_STEPS = 50
-TEST_SHARE = 0.25
 ANY_SCORE = (-1e37, 1e37)  # The range of a user's score: well within float32.
 
 
@@ -135,6 +133,8 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     trivial_score: float
     sample: Table
     _no_forecast = 0.0  # That of the empty set.
+    _rows: np.ndarray | None  # Those that are not test rows.
+    _test: tuple[Any, Any] | None
     _groups: Any = None
     _is_number: bool | None = None
     _n_spare_parts = 0
@@ -405,18 +405,10 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
                 self._pool.add({key: vars(self)[key] for key in self._table_attributes}, n_cells)
 
     def _set_table(self, drawn: Drawn, other_names: frozenset[Hashable], rng: np.random.Generator) -> None:
-        X, y = drawn.X, drawn.y
-        if isinstance(X, Columns):
-            X, y = (X.table(), None) if self._is_ours and self._takes_tables and not self._has_test_rows else X.frame()
+        takes_table = self._is_ours and self._takes_tables
+        split = with_test_rows(drawn, self._as_table, self._n_spare_parts, rng) if self._has_test_rows else None
+        X, y, self._rows, self._test = split or (*as_given(drawn, takes_table), None, None)
         self._n_seen = drawn.n_seen
-        self._rows: np.ndarray | None = None
-        self._test: tuple[Any, Any] | None = None
-        if self._has_test_rows:
-            table = self._as_table(X := as_cells(X), y)
-            share = TEST_SHARE if drawn.n_seen is None else (1 - drawn.n_seen / len(X)) / self._n_spare_parts
-            rows, test = held_out_rows(table, share, rng)
-            self._rows, self._test = rows, (take_rows(X, test), take_rows(y, test))
-            X, y = take_rows(X, rows), take_rows(y, rows)
         self._schema, usable = self._prepare(X, y, rng)
         self.feature_names, self._usable = self._schema.names, usable.astype(np.int8)
         self.start = self._kept(self._keep)

@@ -44,7 +44,9 @@ class FeatureSelectionEnv(SelectionEnv):
         By default five nearest neighbours on encoded features, as a regressor if the label looks like a number.
         Seeds that it leaves unset are fixed.
     cv : int, splitter or iterable of splits, default 5
-        As in scikit-learn, but split once. A number of folds is shuffled by `random_state`, and keeps `groups` whole.
+        As in scikit-learn, but split once. With `groups`, a number of folds keeps each group whole.
+    shuffle : bool, default True
+        Whether `random_state` shuffles the rows of a number of folds. If not, they are scikit-learn's own.
     scoring : str or callable, optional
         As in scikit-learn. "auto" is the estimator's own, unless that is accuracy and one class has 80% of the rows:
         then it is ROC AUC, or else balanced accuracy.
@@ -77,6 +79,7 @@ class FeatureSelectionEnv(SelectionEnv):
         *,
         estimator: Any = None,
         cv: Any = 5,
+        shuffle: bool = True,
         scoring: Any = None,
         groups: Any = None,
         feature_groups: Any = None,
@@ -84,7 +87,7 @@ class FeatureSelectionEnv(SelectionEnv):
         **episode: Any,
     ) -> None:
         self.estimator = estimator
-        self.scoring, self.n_jobs = scoring, n_jobs
+        self.scoring, self.n_jobs, self._shuffles = scoring, n_jobs, shuffle
         self._cv = check_cv(cv) if hasattr(cv, "__next__") else cv  # A generator can be read only once.
         self._groups, self._feature_groups = groups, feature_groups
         self._is_number = None if estimator is None else not is_classifier(estimator)
@@ -132,10 +135,11 @@ class FeatureSelectionEnv(SelectionEnv):
         is_count = self._cv is None or isinstance(self._cv, Integral)
         if is_count and (units := table.units) is not None and units.max() + 1 < len(units):
             self._splits = shuffled_splits(table.labels, self._cv or 5, np.random.default_rng(seed), units)
-        elif is_count:
+        elif is_count and self._shuffles:
             self._splits = seeded_splits(self._cv or 5, self._y, classifies, seed)
         else:
-            self._splits = splits_for(self._cv, self._X, self._y, self._of_rows(self._groups), classifies)
+            groups = None if is_count else self._of_rows(self._groups)
+            self._splits = splits_for(self._cv, self._X, self._y, groups, classifies)
         self._scoring = (
             suited_scoring(self._estimator, self._y, self._splits) if self.scoring == "auto" else self.scoring
         )

@@ -7,15 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from featuregym._base.checks import check_count, unknown
 from featuregym._base.errors import InputError
 from featuregym.data.bundled import DATASETS, load_dataset
-from featuregym.data.drawn import Columns
 from featuregym.data.generators import GeneratorSettings, generate
-from featuregym.data.prices import resolve_prices
-from featuregym.data.schema import Schema, as_cells
+from featuregym.data.schema import as_cells
 from featuregym.data.suites import SUITES, draw_task
 
 GENERATED = {"generated": "easy", "hard": "hard"}
@@ -162,37 +159,6 @@ def table_source(dataset: Any, X: Any, y: Any, needs: Needs) -> TableSource:
     if isinstance(dataset, list | tuple) and dataset:
         return Mixture([table_source(each, None, None, needs) for each in dataset], needs.n_features)
     raise InputError("dataset must be a name, a path, a pair (X, y), a list of those, or a function of a generator.")
-
-
-def widened(drawn: Drawn, width: int) -> Drawn:
-    """Add constant columns, which are always masked. A generator's or a suite's columns lose their telling names."""
-    X = drawn.X
-    if isinstance(X, Columns):
-        X = X.anonymous(width)
-        return drawn._replace(X=X, prices=None if X.prices is None else dict(zip(X.names, X.prices, strict=True)))
-    X = as_cells(X)
-    if (n_more := width - X.shape[1]) < 0:
-        raise InputError(f"A table has {X.shape[1]} columns, but there is room for {width}. Pass a larger n_features.")
-    if n_more and isinstance(X, pd.DataFrame):
-        X = X.reindex(columns=[*X.columns, *(f"(none {j})" for j in range(n_more))], fill_value=0.0)
-    elif n_more:
-        X = np.hstack([X, np.zeros((len(X), n_more), X.dtype)])
-    return drawn._replace(X=X)
-
-
-def table_prices(
-    costs: Any, drawn: Drawn, schema: Schema, default: float, elsewhere: frozenset[Hashable], rng: np.random.Generator
-) -> np.ndarray:
-    """Return each feature's price. `costs` may also name columns that are `elsewhere`, in the source's other tables."""
-    if isinstance(costs, str):
-        if costs != "random":
-            raise InputError(f'costs must be prices, or "random"; got {costs!r}.')
-        level = np.exp(rng.uniform(np.log(0.002), np.log(0.03)))
-        return np.minimum(level * rng.lognormal(0, 1, len(schema.names)), 1)
-    if isinstance(costs, Mapping) and elsewhere:
-        absent = elsewhere.difference(schema.names)
-        costs = {name: price for name, price in costs.items() if name not in absent}
-    return resolve_prices(drawn.prices if costs is None else costs, schema, default)
 
 
 def _is_table(pair: Any) -> bool:

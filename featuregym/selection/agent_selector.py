@@ -120,7 +120,7 @@ class AgentSelector(ColumnSelector):
         if tolerance is None and self.scoring is None:
             settings["scoring"] = "auto"
         with monitoring("Choosing features", self.verbose, self.max_time, monitor) as monitor:
-            env = FeatureSelectionEnv(X=X, y=y, groups=groups, random_state=rng, **settings)
+            env = FeatureSelectionEnv(X=X, y=y, groups=groups, shuffle=False, random_state=rng, **settings)
             self._remember_columns(X, env.sample.schema)
             given = None if self.max_evaluations is None else check_count("max_evaluations", self.max_evaluations)
             spare = min(env.max_features, (given or 0) // 5) if tolerance is None else 0
