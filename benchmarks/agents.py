@@ -81,6 +81,7 @@ def at_half_the_budget():
 
 
 def forward_k_means(X, y, cap):
+    warnings.simplefilter("ignore")  # One column may have fewer values than there are classes.
     points = scale(X)
     return points[:, forward_selection(lambda some: refit(points[:, some], y, 99), points.std(0).nonzero()[0], cap)]
 

@@ -22,8 +22,8 @@ DEFAULT = "Default"
 # Each has settings, and replacements in the search's module.
 VARIANTS = {
     DEFAULT: ({}, {}),
-    "One generation, the same evaluations": ({"n_generations": 1, "agent_evaluations": 195}, {}),
-    "Eight times the generations": ({"n_generations": 48}, {}),
+    "One generation, the same evaluations": ({"n_generations": 1, "agent_evaluations": 165}, {}),
+    "Twelve times the generations": ({"n_generations": 72}, {}),
     "A random first population": (
         {},
         {"shaped_generation": lambda size, scorer, rng: first_generation(size, scorer.sample.n_features, rng)},

@@ -28,9 +28,9 @@ def first_generation(size: int, n_features: int, rng: np.random.Generator) -> JD
 
 
 def shaped_generation(size: int, scorer: "MetricScorer", rng: np.random.Generator) -> JDE:
-    """Return the identity, three matrices that follow the classes' shape, and random ones.
+    """Return the identity, two matrices that follow the classes' shape, and random ones.
 
-    The first of the three makes the classes round. The others stretch what separates them, mildly and fully.
+    The two stretch the features by how far apart the classes lie on them, mildly and fully.
     """
     kmeans, starts = scorer.kmeans, scorer.encoder.starts[:-1]
     columns = kmeans.columns[:, : len(kmeans.labels)]
@@ -39,8 +39,7 @@ def shaped_generation(size: int, scorer: "MetricScorer", rng: np.random.Generato
     within = 1 - np.minimum(np.add.reduceat(between, starts) / (overall + 1e-9), 0.98)
     ratios = (1.02 - within) / within
     jde = first_generation(size, len(starts), rng)
-    shapes = np.array([within.min() / within, np.sqrt(ratios / ratios.max()), ratios / ratios.max()])
-    jde.vectors[1:4] = np.sqrt(shapes).clip(*SCALE_BOUNDS)
+    jde.vectors[2:4] = ((ratios / ratios.max()) ** [[0.25], [0.5]]).clip(*SCALE_BOUNDS)
     return jde
 
 

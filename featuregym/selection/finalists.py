@@ -21,7 +21,7 @@ from featuregym.selection.metric_model import MetricModel
 
 # Successive halving: how many sets stay in each round, and how many generations each then gets.
 TUNING_ROUNDS = ((6, 2), (3, 4), (2, 8))
-GENERATIONS_A_WEIGHT = 2  # At most, in one round. A pair of features has only one weight to find.
+GENERATIONS_A_WEIGHT = 4  # At most, in one round. A pair of features has only one weight to find.
 TUNING_POPULATION = 8
 FINALISTS_PER_SET = 3
 FRESH_RESTARTS = 60

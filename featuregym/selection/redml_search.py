@@ -33,8 +33,8 @@ SCENARIOS = {name: [name] for name in MASKS} | {"merged": list(MASKS)}
 POLICIES = {"keep": False, "renew": True}
 REFERENCES = {"best": False, "edml": True}
 
-EVALUATIONS_PER_FEATURE = 6
-LEAST_EVALUATIONS = 24
+EVALUATIONS_PER_FEATURE = 5
+LEAST_EVALUATIONS = 14
 BREEDINGS = 3  # Steps of jDE in a generation. After only one, the fittest matrix has seldom moved.
 _SEARCH_SHARE = 0.6
 
