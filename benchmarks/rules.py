@@ -1,4 +1,4 @@
-"""Held-out balanced accuracy of UCS, its compact form and the feature clusters, beside trees."""
+"""UCS and its short model beside trees, on tables that they were not tuned on; and the selector before them."""
 
 import sys
 import warnings
@@ -6,68 +6,89 @@ from math import ceil, sqrt
 
 import numpy as np
 import pandas as pd
+from imodels import FIGSClassifier
 from joblib import Parallel, delayed
-from peers import forest
-from sklearn.datasets import load_breast_cancer, load_digits
+from peers import forest, keel_tables
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.class_weight import compute_sample_weight
+from threadpoolctl import threadpool_limits
 from timing import header, row
 
 import featuregym as fg
-from featuregym.studies.baselines import pruned_tree
+from featuregym.experiments.statistics import margin
 
-PAPER_K = {"wine": 5, "sonar": 10, "zoo": 6, "mushroom": 10}
-
-
-def tables():
-    bundled = {name: fg.load_dataset(name) for name in ("glass", "wine", "vehicle", "sonar", "zoo", "mushroom", "cube")}
-    return bundled | {
-        "breast cancer": load_breast_cancer(return_X_y=True, as_frame=True),
-        "digits": load_digits(return_X_y=True, as_frame=True),
-    }
+CAPS, MOST_ROWS = (10, 20), 2500
 
 
-def one_fold(name, X, y, train, test, seed):
-    warnings.simplefilter("ignore")  # A fold of Zoo may lack a class.
-    k = PAPER_K.get(name, ceil(sqrt(X.shape[1])) + 2)
+def brier(y, probabilities):
+    return pd.Series(((probabilities - np.eye(probabilities.shape[1])[y]) ** 2).sum(axis=1)).groupby(y).mean().mean()
 
-    def fitted(model, table=X):
-        return model.fit(table.iloc[train], y.iloc[train])
 
-    def score(model, table=X):
-        return balanced_accuracy_score(y.iloc[test], model.predict(table.iloc[test]))
+def against_trees(X, y, train, test):
+    def score(model, table):
+        return balanced_accuracy_score(y[test], model.predict(table.iloc[test]))
 
+    dummies = pd.get_dummies(X).astype(float)
+    ucs = fg.UCSClassifier(random_state=0).fit(X.iloc[train], y[train])
+    trees = forest(random_state=0).fit(dummies.iloc[train], y[train])
+    result = {"UCS": score(ucs, X), "Forest": score(trees, dummies)}
+    result["UCS's Brier"] = brier(y[test], ucs.predict_proba(X.iloc[test]))
+    result["Forest's"] = brier(y[test], trees.predict_proba(dummies.iloc[test]))
+    result |= {"compact()": score(ucs.compact(), X), "Its rules": len(ucs.compact().rules_)}
+    for cap in CAPS:
+        few = fg.UCSClassifier(max_rules=cap, random_state=0).fit(X.iloc[train], y[train]).compact()
+        tree = DecisionTreeClassifier(max_leaf_nodes=cap + 1, class_weight="balanced", random_state=0)
+        figs = FIGSClassifier(max_rules=cap, random_state=0)
+        figs.fit(dummies.iloc[train], y[train], sample_weight=compute_sample_weight("balanced", y[train]))
+        result |= {
+            f"{cap} rules": score(few, X),
+            f"Tree, {cap}": score(tree.fit(dummies.iloc[train], y[train]), dummies),
+            f"FIGS, {cap}": score(figs, dummies),
+            f"Conditions, {cap}": few.rules_.conditions.map(len).sum(),
+            f"In the tree's paths, {cap}": (tree.tree_.compute_node_depths() - 1)[tree.tree_.children_left < 0].sum(),
+        }
+    return result
+
+
+def with_selectors(X, y, train, test):
     def selected(**settings):
-        selector = fg.FeatureClusterSelector(k, random_state=seed, **settings)
-        return score(fitted(make_pipeline(selector, fg.UCSClassifier(random_state=seed))))
+        selector = fg.FeatureClusterSelector(min(ceil(sqrt(X.shape[1])) + 2, X.shape[1]), random_state=0, **settings)
+        model = make_pipeline(selector, fg.UCSClassifier(random_state=0)).fit(X.iloc[train], y[train])
+        return balanced_accuracy_score(y[test], model.predict(X.iloc[test]))
 
-    ucs, dummies = fitted(fg.UCSClassifier(random_state=seed)), pd.get_dummies(X)
-    return {
-        "table": name,
-        "k": k,
-        "Tree": score(pruned_tree(X.iloc[train], y.iloc[train], seed)),
-        "Forest": score(fitted(forest(random_state=seed), dummies), dummies),
-        "UCS": score(ucs),
-        "Compact": score(ucs.compact()),
-        "Default selector": selected(),
-        "k-medoids, VI": selected(method="kmedoids", dissimilarity="vi", representative="central"),
-        "Rules": len(ucs.rules_),
-        "Compact rules": len(ucs.compact().rules_),
-    }
+    papers = {"method": "kmedoids", "dissimilarity": "vi", "representative": "central"}
+    return {"Default selector": selected(), "k-medoids, VI": selected(**papers)}
+
+
+def one_fold(part, name, *fold):
+    warnings.simplefilter("ignore")
+    with threadpool_limits(1):
+        return {"table": name} | part(*fold)
+
+
+def show(part, tables, pairs):
+    coded = {name: (X, y.factorize()[0]) for name, (X, y) in tables.items()}
+    folds = StratifiedKFold(3, shuffle=True, random_state=0)
+    jobs = (
+        delayed(one_fold)(part, name, *table, *split) for name, table in coded.items() for split in folds.split(*table)
+    )
+    means = pd.DataFrame(Parallel(-1)(jobs)).groupby("table", sort=False).mean()
+    header("Balanced accuracy over 3 folds", "Table", *means)
+    for name, values in [*means.iterrows(), ("**Mean**", means.mean())]:
+        row(name, *(round(value) if value > 1 else value for value in values))
+    header("Paired differences", "What", "Mean", "Least")
+    for ours, theirs in pairs:
+        gaps = means[ours] - means[theirs]
+        row(f"{ours} − {theirs}", f"{gaps.mean():+.3f} ± {margin(gaps):.3f}", f"{gaps.min():+.3f}, {gaps.idxmin()}")
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    n_repeats = int(sys.argv[1]) if sys.argv[1:] else 3
-    runs = Parallel(-1)(
-        delayed(one_fold)(name, X, y, train, test, seed)
-        for name, (X, y) in tables().items()
-        for seed in range(n_repeats)
-        for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(X, y)
-    )
-    means = pd.DataFrame(runs).groupby("table", sort=False).mean()
-    means.loc["**Mean**"] = means.mean()
-    header(f"Balanced accuracy, {n_repeats} × 5 shuffled folds", "Table", *means)
-    for name, values in means.iterrows():
-        row(name, *(int(np.round(value)) if value > 1 else value for value in values))
+    if "selectors" not in sys.argv:
+        rivals = [(f"{cap} rules", f"{peer}, {cap}") for cap in CAPS for peer in ("Tree", "FIGS")]
+        tables = keel_tables(most_rows=MOST_ROWS) | {"splice": fg.load_dataset("splice")}
+        show(against_trees, tables, [("UCS", "Forest"), ("Forest's", "UCS's Brier"), *rivals])
+    if "trees" not in sys.argv:
+        show(with_selectors, keel_tables(11, 1000), [("Default selector", "k-medoids, VI")])

@@ -1,11 +1,14 @@
 """UCS beside XCSF and scikit-eLCS, and the VI matrix beside npeet: one thread, the same population and iterations."""
 
+import sys
 from itertools import combinations
 
 import numpy as np
 import xcsf
 from npeet_plus import centropy
 from skeLCS import eLCS
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 from timing import header, row, timed
 
@@ -49,17 +52,27 @@ def compare(name, X, y, size, p_spec, nu):
     def ours(n_iterations):
         return fg.UCSClassifier(size, n_iterations, p_spec=p_spec, nu=nu, random_state=0, **AS_IN_ELCS).fit(X, y)
 
+    def guided():
+        return fg.UCSClassifier(size, N_ITERATIONS, random_state=0).fit(X, y)
+
     unit = np.ascontiguousarray((X - X.min(axis=0)) / np.maximum(np.ptp(X, axis=0), 1e-9))
-    ours(100).predict(X)
-    (fit, model), short_fit = timed(lambda: ours(N_ITERATIONS)), timed(lambda: ours(ELCS_ITERATIONS))[0]
+    X, X_test, unit, unit_test, y, y_test = train_test_split(X, unit, y, test_size=0.2, random_state=0, stratify=y)
+    ours(N_ITERATIONS).predict(X), guided()  # Loads the kernels.
+    (fit, model), (default_fit, default) = timed(lambda: ours(N_ITERATIONS)), timed(guided)
     xcsf_fit, peer = timed(lambda: fit_xcsf(unit, y, size))
-    elcs = eLCS(learning_iterations=ELCS_ITERATIONS, N=size, p_spec=p_spec, nu=nu, theta_sel=0.3, random_state=0)
-    elcs_fit = timed(lambda: elcs.fit(X, y))[0]
+    elcs_lead = np.nan
+    if "quick" not in sys.argv:
+        elcs = eLCS(learning_iterations=ELCS_ITERATIONS, N=size, p_spec=p_spec, nu=nu, theta_sel=0.3, random_state=0)
+        elcs_lead = timed(lambda: elcs.fit(X, y))[0] / timed(lambda: ours(ELCS_ITERATIONS))[0]
     rows = np.arange(5000) % len(X)
     new, new_unit = X[rows], unit[rows]
     predict, xcsf_predict = timed(lambda: model.predict(new))[0], timed(lambda: peer.predict(new_unit))[0]
-    leads = (f"**{lead:,.0f}x**" for lead in (xcsf_fit / fit, elcs_fit / short_fit, xcsf_predict / predict))
-    row(name, size, f"{N_ITERATIONS / fit:,.0f}", f"{len(rows) / predict:,.0f}", *leads)
+    leads = (
+        f"**{lead:,.0f}x**" for lead in (xcsf_fit / default_fit, xcsf_fit / fit, elcs_lead, xcsf_predict / predict)
+    )
+    guesses = default.predict(X_test), model.predict(X_test), peer.predict(unit_test).argmax(axis=1)
+    scores = " / ".join(f"{balanced_accuracy_score(y_test, each):.3f}" for each in guesses)
+    row(name, size, *(f"{1000 * each:,.0f}" for each in (default_fit, fit, xcsf_fit)), *leads, scores)
 
 
 def compare_vi(name):
@@ -72,8 +85,9 @@ def compare_vi(name):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        leads = "Fit: lead on XCSF", "Fit: lead on eLCS", "Predict: lead on XCSF"
-        header("UCS, whole calls of fit and predict", "Table", "Population", "Iterations/s", "Rows/s", *leads)
+        leads = "Default on XCSF", "Paper's on XCSF", "on eLCS", "Predict on XCSF"
+        times = "Default, ms", "Paper's", "XCSF"
+        header("Whole calls of fit and predict", "Table", "Population", *times, *leads, "Held out, in that order")
         for case in cases():
             compare(*case)
         header("Milliseconds for the VI matrix", "Table", "Ours", "npeet", "Lead")

@@ -143,6 +143,9 @@ def rules(
     table: shared.Table,
     target: shared.Target = None,
     max_features: shared.MaxFeatures = None,
+    max_rules: Annotated[
+        int | None, Option(min=1, metavar="N", help="A cap. Default: the fewest that do about as well, up to 20.")
+    ] = None,
     folds: shared.Folds = 5,
     seed: shared.Seed = 0,
     max_time: shared.MaxTime = None,
@@ -170,7 +173,7 @@ def rules(
     from featuregym.cli.printing import show_rule_study
     from featuregym.studies.rule_study import study_rules
 
-    _run_study(context, _of_classes(study_rules), show_rule_study)
+    _run_study(context, _of_classes(partial(study_rules, max_rules=max_rules)), show_rule_study)
 
 
 def _of_classes(study: Callable[..., Any]) -> Callable[..., Any]:

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from featuregym.studies.study import Comparison, Study
 
 _WIDTH_IN_A_FILE = 120
-_MOST_RULES = 16
 
 
 def show(*parts: Table | str) -> None:
@@ -113,18 +112,21 @@ def show_metric_study(study: MetricStudy) -> None:
 
 def show_rule_study(study: RuleStudy) -> None:
     """Print the clusters, the compact rules, the baselines and the verdict."""
-    selector, classifier = study.model
-    clusters, rules = selector.clusters_, classifier.rules_
+    clusters = study.model[0].clusters_
     used = clusters[clusters.chosen.map(bool)]
     rows = [(listing(chosen), listing(others, 8)) for chosen, others in used.itertuples(index=False)]
-    title = f"The {len(used)} chosen clusters, of {len(clusters)}"
-    shown = rules[["rule", "support", "accuracy"]].head(_MOST_RULES)
-    which = (
-        f"The first {len(shown)} of {len(rules)} rules (--json lists all)" if len(shown) < len(rules) else "The rules"
-    )
+    rules = [
+        (each.rule, f"{each.vote:.2f}", each.support, f"{each.low:.2f} to {each.high:.2f}")
+        for each in study.rules.itertuples()
+    ]
     show_study(
         study,
-        table(title, ["Chosen", "Stand-ins from its cluster"], rows),
-        table(f"{which}, on rows seen", ["Rule", "Support", "Accuracy"], shown.itertuples(index=False)),
+        table(f"The {len(used)} chosen clusters, of {len(clusters)}", ["Chosen", "Stand-ins from its cluster"], rows),
+        table(
+            "The whole model: each rule that matches adds its vote, and the class with the most wins",
+            ["Rule", "Vote", "Rows", "Precision"],
+            [*rules, (study.fallback, None, None, None)],
+        ),
         comparisons(study),
+        terms=["Precision is how often a rule alone is right: a 95% interval that allows for its having been chosen."],
     )

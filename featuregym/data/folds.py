@@ -20,10 +20,7 @@ def shuffled_splits(
     """Return stratified folds that keep each group whole. There are fewer if the rows or groups cannot fill them."""
     if groups is None or not 1 < len(np.unique(groups)) < len(groups):
         # scikit-learn's splitters refuse a table in which every class has fewer rows than there are folds.
-        order = rng.permutation(len(labels))
-        order = order[np.argsort(labels[order].astype(np.int16), kind="stable")]
-        folds = np.empty(len(labels), np.int64)
-        folds[order] = np.arange(len(labels)) % n_folds
+        folds = fold_numbers(labels, n_folds, rng, None)
         return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
 
     _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
@@ -34,6 +31,17 @@ def shuffled_splits(
         )
     n_folds = max(2, min(n_folds, len(first), np.bincount(labels).max()))
     return [split for split in splits_for(n_folds, labels, labels, numbers[groups]) if all(map(len, split))]
+
+
+def fold_numbers(labels: np.ndarray, n_folds: int, rng: np.random.Generator, groups: np.ndarray | None) -> np.ndarray:
+    """Return each row's fold, quickly: the groups of each class are dealt out in turn, whatever their sizes."""
+    if groups is not None:
+        _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
+        return fold_numbers(labels[first], n_folds, rng, None)[groups]
+    order = rng.permutation(len(labels))
+    folds = np.empty(len(labels), np.int64)
+    folds[order[np.argsort(labels[order].astype(np.int16), kind="stable")]] = np.arange(len(labels)) % n_folds
+    return folds
 
 
 def held_out_rows(table: Table, share: float, rng: np.random.Generator) -> Split:

@@ -405,6 +405,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
                 self._pool.add({key: vars(self)[key] for key in self._table_attributes}, n_cells)
 
     def _set_table(self, drawn: Drawn, other_names: frozenset[Hashable], rng: np.random.Generator) -> None:
+        self._rows = None
         takes_table = self._is_ours and self._takes_tables
         split = with_test_rows(drawn, self._as_table, self._n_spare_parts, rng) if self._has_test_rows else None
         X, y, self._rows, self._test = split or (*as_given(drawn, takes_table), None, None)

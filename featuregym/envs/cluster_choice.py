@@ -68,7 +68,7 @@ class ClusterChoiceEnv(SelectionEnv):
         **episode: Any,
     ) -> None:
         self._given_clusters, self._groups, self._n_threads = clusters, groups, count_threads(n_jobs)
-        self._ucs = UCSSettings(population_size, check_count("n_iterations", n_iterations), nu=10)
+        self._ucs = UCSSettings(population_size, check_count("n_iterations", n_iterations), p_spec=0.5, nu=10)
         super().__init__(dataset, X, y, **episode)
 
     def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Choices:

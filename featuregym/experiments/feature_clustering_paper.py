@@ -26,6 +26,7 @@ PROTOCOL: dict[str, tuple[int, dict[str, Any]]] = {
     "zoo": (6, {"population_size": 150, "n_iterations": 10_000, "p_spec": 0.5, "nu": 5}),
     "mushroom": (10, {"population_size": 1000, "n_iterations": 10_000, "p_spec": 0.5, "nu": 5}),
 }
+# With `p_spec`, these give the paper's UCS.
 AS_IN_ELCS: dict[str, Any] = {"max_conditions": None, "tournament_share": 0.3, "mutation_rate": 0.04, "balanced": False}
 
 _CENTRAL = {"representative": "central", "min_cluster_size": 5}  # The hdbscan package's default size.

@@ -65,7 +65,7 @@ def render_report(study: Study, notes: list[str], command: str) -> str:
         fit=_fit(study),
         **_confusion(study),
         stand_ins=stand_ins(Table.unlabelled(X.iloc[rows]), study.features),
-        rules=list(study.model[1].rules_.itertuples()) if isinstance(study, RuleStudy) else [],
+        rules=list(study.rules.itertuples()) if isinstance(study, RuleStudy) else [],
         notes=notes,
         command=command,
         version=__version__,

@@ -9,12 +9,14 @@ import numpy as np
 from featuregym._base.checks import check_count, look_up
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
+from featuregym.agents.learned import LearnedAgent
 from featuregym.agents.solving import own_agent, run_agent
 from featuregym.data.schema import check_keep
 from featuregym.data.table import Table
 from featuregym.envs.cluster_choice import ClusterChoiceEnv
 from featuregym.envs.descriptors import DESCRIPTORS
 from featuregym.envs.front import Entry, Features
+from featuregym.envs.shortlist import ShortlistEnv
 from featuregym.kernels.threads import count_threads
 from featuregym.lcs.clusters.clustering import Clusterer, FeatureClusters
 from featuregym.lcs.clusters.dissimilarity import DISSIMILARITIES
@@ -22,8 +24,7 @@ from featuregym.lcs.clusters.representatives import REPRESENTATIVES, Evidence
 from featuregym.scoring.noise import NoiseTest
 from featuregym.selection.sizing import warn_of_nothing, with_entry
 
-EVALUATIONS_PER_PICK = 10
-MOST_EVALUATIONS = 100
+EVALUATIONS_PER_PICK = 2
 NEED_LABELS = ("agent", "relevance")
 _REFILL_TRIES = 5
 _NEARLY_PERFECT = 0.99
@@ -148,14 +149,14 @@ def _ask_agent(
         random_state=rng,
     )
     agent = own_agent(settings.agent)
-    # The best of some tens of noisy scores is about two standard errors too high by luck alone. So the set that
-    # the leading descriptor picks by itself is scored first, and stands unless the agent beats it by more.
-    features = env.start
+    # The best of some noisy scores is about two standard errors too high by luck alone. So the set that the learned
+    # policy picks by the neighbour vote is scored first, and stands unless the agent beats it by more.
+    features = _learned_pick(table, env, rng, monitor)
     while ranked := _by_promise(env, features):
         features = tuple(sorted((*features, ranked[0])))
     bar = env.evaluate(features)
     if settings.max_evaluations != 1:
-        default = max(n_picks, min(EVALUATIONS_PER_PICK * n_picks, MOST_EVALUATIONS))
+        default = EVALUATIONS_PER_PICK * n_picks
         run_agent(env, agent, settings.max_evaluations and settings.max_evaluations - 1, rng, monitor, default)
     front = env.front.best()
     if front[-1].score > bar + 2 * env.standard_error(bar):
@@ -164,6 +165,24 @@ def _ask_agent(
         features = _without_noise(features, env, NoiseTest(table, rng))
     chosen = Entry(features, np.ones(len(features)), env.evaluate(features))
     return Choice(features, clusters, with_entry(env.front.best(), chosen), env.n_evaluations)
+
+
+class _ClusteredShortlist(ShortlistEnv):
+    """A shortlist in which a feature closes what it would close in ClusterChoice."""
+
+    def __init__(self, table: Table, choice: ClusterChoiceEnv, rng: np.random.Generator) -> None:
+        self._choice, keep = choice, np.isin(np.arange(table.n_features), choice.start)
+        super().__init__(X=table, hidden=0, max_features=choice.max_features, keep=keep, random_state=rng)
+
+    def _close(self, features: Features, allowed: np.ndarray) -> None:
+        allowed[np.isin(self._choice.clusters, self._choice.clusters[list(features)])] = 0
+
+
+def _learned_pick(table: Table, env: ClusterChoiceEnv, rng: np.random.Generator, monitor: Monitor) -> Features:
+    """Return as large a set as there is time for."""
+    shortlist = _ClusteredShortlist(table, env, rng)
+    run_agent(shortlist, LearnedAgent(), 6 * env.max_features, rng, monitor.phase(0.5))
+    return shortlist.front.best()[-1].features if shortlist.front.ranked else env.start
 
 
 def _by_promise(env: ClusterChoiceEnv, features: Features) -> list[int]:

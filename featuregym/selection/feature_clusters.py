@@ -44,7 +44,7 @@ class FeatureClusterSelector(ColumnSelector):
     min_cluster_size : int, default 2
         For "hdbscan".
     max_evaluations : int, optional
-        Sets that the agent may score; by default 10 for each feature kept, up to 100. The kept set is
+        Sets that the agent may score; by default 2 for each feature kept. The kept set is
         scored besides, if it has lost columns of noise.
     keep : list, optional
         Features that must stay, by name or position.
@@ -66,7 +66,7 @@ class FeatureClusterSelector(ColumnSelector):
         A row for each cluster: its `chosen` features, and the `others`, nearest to the chosen first.
     front_ : pandas.DataFrame
         The agent's best set of each size, scored on inner folds that the search saw. The row of the kept size
-        holds the kept set: the agent's replaces the descriptors' own pick only if it wins by more than luck would.
+        holds the kept set: the agent's replaces the learned policy's pick only if it wins by more than luck would.
     n_evaluations_ : int
         The sets that were scored.
 
@@ -139,8 +139,8 @@ class FeatureClusterSelector(ColumnSelector):
     def clusters_(self) -> pd.DataFrame:
         """A row for each cluster: its `chosen` features, and the `others`, nearest to the chosen first."""
         names, rows = self.schema_.names, []
-        for label in range(self.labels_.max() + 1):
-            members = np.flatnonzero(self.labels_ == label)
+        order = np.argsort(self.labels_, kind="stable")
+        for members in np.split(order, np.cumsum(np.bincount(self.labels_ + 1))[:-1])[1:]:
             chosen, others = members[self.support_[members]], members[~self.support_[members]]
             if len(chosen) and len(others):
                 others = others[self.dissimilarity_[chosen[0], others].argsort(kind="stable")]

@@ -41,7 +41,7 @@ _INPUTS, _PREDICTOR = ("gaps", "crowded", "starts", "means"), ("linear", "blend"
 _METRIC = "weights", "scales", "centroids"
 _LEVELS = {"cuts": np.float64, "counts": np.int64, "is_text": np.bool_}
 _CONDITIONS = {"features": np.int32, "masks": np.uint64, "lengths": np.int32}
-_RULES = "labels", "numerosity", "support", "correct", "votes", "prior"
+_RULES = "labels", "numerosity", "support", "correct", "votes", "prior", "calibration", "head_starts"
 
 
 def dump(model: Any, arrays: Arrays, prefix: str) -> Header:
@@ -200,6 +200,7 @@ def _restore_rules(model: Any, header: Header, arrays: Arrays) -> None:
         _require(conditions.features.shape == conditions.masks.shape == shape, conditions.lengths.shape == shape[:1])
         _require(conditions.features >= 0, conditions.features < n, conditions.lengths <= shape[1])
         _require(rules.prior.shape == model.classes_.shape, rules.labels >= 0, rules.labels < len(model.classes_))
+        _require(rules.calibration.shape == (3,), rules.head_starts.shape in ((0,), rules.prior.shape))
         parts.append(rules)
     model.model_ = RuleModel(features, levels, *parts)
 

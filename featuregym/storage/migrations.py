@@ -13,3 +13,6 @@ def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray], version: int)
         arrays |= {f"profile/{name}": np.full(len(header["columns"]), np.nan) for name in ("low", "high", "missing")}
         if "encoder/mean" in arrays:
             arrays["encoder/two_valued"] = np.zeros(len(arrays["encoder/mean"]), bool)
+        if "rules/prior" in arrays:  # Its probabilities were plain shares of the vote.
+            for part in "rules", "compact":
+                arrays |= {f"{part}/calibration": np.array([1.0, 1.0, 0.0]), f"{part}/head_starts": np.empty(0)}

@@ -1,13 +1,23 @@
 import numpy as np
 import pandas as pd
+from sklearn.metrics import balanced_accuracy_score
 
-from featuregym.studies.baselines import pruned_tree
+from featuregym.studies.baselines import random_forest, small_tree
+from featuregym.studies.rule_study import precision_interval
 
 
-def test_the_tree_is_pruned_and_counts_a_rare_class_as_much_as_a_common_one():
+def test_the_tree_keeps_to_its_leaves_and_both_baselines_heed_a_rare_class():
     rng = np.random.default_rng(0)
-    y = pd.Series(rng.random(3000) < 0.05)
-    X = pd.DataFrame(rng.normal(size=(3000, 5))).assign(x=2 * y + rng.normal(size=3000)).rename(columns=str)
-    tree = pruned_tree(X[:2000], y[:2000], 0)
-    assert tree[-1].get_n_leaves() <= 8
-    assert tree.predict(X[2000:])[y[2000:]].mean() > 0.7  # The best cut recalls 0.84; an unweighted one, 0.3.
+    y = rng.random(4000) < 0.05
+    X = pd.DataFrame(rng.normal(size=(4000, 2)) + 2.5 * y[:, None] * [1, 0])
+    tree, forest = small_tree(X[:2000], y[:2000], 0, 3), random_forest(X[:2000], y[:2000], 0)
+    assert tree[-1].get_n_leaves() == 3
+    assert min(balanced_accuracy_score(y[2000:], each.predict(X[2000:])) for each in (tree, forest)) > 0.78
+
+
+def test_with_no_rival_the_interval_is_scipys_and_rivals_only_lower_it():
+    from scipy.stats import binomtest
+
+    low, high = precision_interval(np.full(2, 0.8), np.full(2, 50), np.array([0, 5]))
+    np.testing.assert_allclose([low[0], high[0]], binomtest(40, 50).proportion_ci())
+    assert low[1] < low[0] - 0.05 and high[1] == high[0]

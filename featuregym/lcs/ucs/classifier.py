@@ -16,16 +16,16 @@ from featuregym.data.sampling import Seed, make_rng
 from featuregym.lcs.ucs.rule_model import fit_rules
 from featuregym.lcs.ucs.rule_set import RuleSet
 from featuregym.lcs.ucs.training import UCSSettings
-from featuregym.lcs.ucs.wording import describe
+from featuregym.lcs.ucs.wording import describe, describe_fallback
 
 
 @shares_docs(TableEstimator)
 class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
     """A supervised learning classifier system: a population of IF-THEN rules that vote.
 
-    This is UCS (Bernadó-Mansilla and Garrell-Guiu, 2003). It departs from the paper in that intervals
-    end at up to 62 quantiles, and the final fitness is
-    measured on every training row. A missing cell or an unseen category meets no condition.
+    This is UCS (Bernadó-Mansilla and Garrell-Guiu, 2003). By default it departs from the paper: the label guides new
+    conditions, and the population is four islands, each blind to a quarter of the rows. Those rows settle how fine the
+    rules get, and calibrate the votes. `compact` gives a model of a few short rules.
 
     Parameters
     ----------
@@ -35,8 +35,11 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
         Rows shown. By default 60 for each row, but from 50,000 to 300,000.
     max_conditions : int or None, default 20
         The most features in one rule.
-    p_spec : float, default 0.5
-        The share of the features on which covering puts a condition.
+    max_rules : int, optional
+        `compact` is the best model of at most this many rules. By default it has the fewest that do about as well,
+        and at most 20, or two for each class if that is more.
+    p_spec : float, optional
+        Asks for the paper's UCS: one population, blind mutation, and blind covering of this share of the features.
     nu : int, default 20
         Fitness is accuracy to this power.
     theta_ga : float, default 25
@@ -46,9 +49,9 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
     crossover_rate : float, default 0.8
         The chance that two parents are crossed.
     mutation_rate : float, default 0.18
-        The chance that a condition is dropped, and that a free place is filled.
+        The chance that a condition is dropped and, with `p_spec`, that a free place is filled.
     balanced : bool, default True
-        Show each class equally often, so that rare ones are learned.
+        Show each class equally often, so that rare ones are learned, and give probabilities as if they were so.
     feature_clusters : array-like of shape (n_features,), optional
         Each column's cluster, such as `FeatureClusterSelector.labels_`; -1 for none. A rule then uses at
         most one feature of a cluster, and prefers a mate that draws on other clusters.
@@ -64,6 +67,8 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
         In the order of `predict_proba`'s columns.
     rules_ : pandas.DataFrame
         The rules, the most important first, with their support, accuracy and vote.
+    fallback_ : pandas.Series
+        In a compact model, the votes that each class starts with. Otherwise, the probabilities where no rule matches.
     model_ : object
         The rules and the cuts of each feature, as `predict` uses them.
 
@@ -81,7 +86,8 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
         n_iterations: int | None = None,
         *,
         max_conditions: int | None = UCSSettings.max_conditions,
-        p_spec: float = UCSSettings.p_spec,
+        max_rules: int | None = None,
+        p_spec: float | None = UCSSettings.p_spec,
         nu: int = UCSSettings.nu,
         theta_ga: float = UCSSettings.theta_ga,
         tournament_share: float = UCSSettings.tournament_share,
@@ -96,6 +102,7 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
         self.population_size = population_size
         self.n_iterations = n_iterations
         self.max_conditions = max_conditions
+        self.max_rules = max_rules
         self.p_spec = p_spec
         self.nu = nu
         self.theta_ga = theta_ga
@@ -108,17 +115,21 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, *, monitor: Monitor | None = None) -> Self:
-        """Learn rules on `X` for the classes `y`. A `Monitor` as `monitor` can follow the learning and stop it."""
+    def fit(self, X: Any, y: Any, groups: Any = None, *, monitor: Monitor | None = None) -> Self:
+        """Learn rules on `X` for the classes `y`.
+
+        Rows with the same value in `groups` share an inner fold; by default, exact copies do.
+        A `Monitor` as `monitor` can follow the learning and stop it.
+        """
         with monitoring("UCS", self.verbose, self.max_time, monitor) as monitor:
-            table = self._training_table(X, y)
+            table = self._training_table(X, y, groups)
             self.model_ = fit_rules(table, self._settings(UCSSettings), make_rng(self.random_state), monitor)
         self.classes_ = table.classes
         self._remember_rows(X, table, self.used_features(), self.compact().used_features())
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each class's share of the vote for `X`. Where no rule matches, its share of the training rows."""
+        """Return each class's probability for each row of `X`, calibrated on rows that the rules had not seen."""
         rows = self._rows(X)
         return self.model_.rules.probabilities(rows)
 
@@ -136,11 +147,22 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
         """
         return self._describe(self.model_.rules)
 
+    @property
+    def fallback_(self) -> pd.Series:
+        """In a compact model, the votes that each class starts with. Else, the probabilities where no rule matches."""
+        rules = self.model_.rules
+        return pd.Series(rules.head_starts if len(rules.head_starts) else rules.prior, self.classes_)
+
     def format_rules(self, limit: int | None = None) -> str:
-        """Return the first `limit` rules as text, one a line."""
+        """Return the first `limit` rules as text, one a line. With no limit, a compact model ends with its fallback."""
         check_is_fitted(self)
-        rules = self._describe(self.model_.rules.take(np.arange(len(self.model_.rules))[:limit]))
-        lines = (f"{each.rule}  [support {each.support}, accuracy {each.accuracy:.3f}]" for each in rules.itertuples())
+        rules, is_additive = self.model_.rules, bool(len(self.model_.rules.head_starts))
+        lines = []
+        for each in self._describe(rules.take(np.arange(len(rules))[:limit])).itertuples():
+            vote = f"vote {each.vote:.2f}, " * is_additive
+            lines.append(f"{each.rule}  [{vote}support {each.support}, accuracy {each.accuracy:.3f}]")
+        if is_additive and limit is None:
+            lines.append(describe_fallback(rules.head_starts, self.classes_))
         return "\n".join(map(printable, lines))
 
     def matches(self, X: Any) -> np.ndarray:
@@ -166,7 +188,7 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
         return np.array(self.model_.features)[self.model_.used]
 
     def compact(self) -> Self:
-        """Return a fitted copy with only the few rules that matter."""
+        """Return a fitted copy that is the short model: its rules add their votes to `fallback_`, and the most wins."""
         check_is_fitted(self)
         smaller = copy(self)
         smaller.model_ = self.model_.compacted()

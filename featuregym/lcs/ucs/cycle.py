@@ -25,6 +25,7 @@ class Rates(NamedTuple):
     tournament_share: float
     crossover_rate: float
     mutation_rate: float
+    n_coverings: int  # The first rows each get a new rule, however many match them.
 
 
 class Niche(NamedTuple):
@@ -44,12 +45,13 @@ def learn(
         row, label, now = rows[i], labels[i], start + i
         match(population.lookup, space.rows, row, niche.match_set)
         size, last_bred = update(population, niche, label)
-        if size == 0:
+        if size == 0 or now < rates.n_coverings:
             rule = next_slot(population)
-            cover(space, population.conditions, rule, row, rates.p_spec)
+            cover(space, population.conditions, rule, row, label, rates.p_spec)
             if population.conditions.lengths[rule]:
                 fingerprint(population, rule, space.clusters)
-                insert(population, rule, label, 1.0, now)
+                if not subsume(population, niche.members[: list_members(niche)], rule):
+                    insert(population, rule, label, max(size, 1.0), now)
         elif now - last_bred > rates.theta_ga:
             discover(population, space, niche, rates, row, size, now)
         while population.tally[0].size > rates.population_size:
@@ -76,16 +78,23 @@ def update(population: Population, niche: Niche, label: int) -> tuple[float, flo
 
 
 @inlined
-def discover(population: Population, space: Space, niche: Niche, rates: Rates, row: int, size: float, now: int) -> None:
-    """Breed two rules in the correct set."""
+def list_members(niche: Niche) -> int:
+    """Write the correct set to `members`, and return its length."""
     n_members = 0
     for word in range(len(niche.correct_set)):
         bits = niche.correct_set[word]
         while bits:
-            rule = niche.members[n_members] = word * 64 + lowest_bit(bits)
-            population.last_bred[rule] = now
+            niche.members[n_members] = word * 64 + lowest_bit(bits)
             n_members, bits = n_members + 1, bits & (bits - ONE)
-    members, stream = niche.members[:n_members], space.stream
+    return n_members
+
+
+@inlined
+def discover(population: Population, space: Space, niche: Niche, rates: Rates, row: int, size: float, now: int) -> None:
+    """Breed two rules in the correct set."""
+    members, stream = niche.members[: list_members(niche)], space.stream
+    for rule in members:
+        population.last_bred[rule] = now
     mother = tournament(population, members, rates.tournament_share, ZERO, stream)
     familiar = population.signatures[mother] if space.mates_apart else ZERO
     father = tournament(population, members, rates.tournament_share, familiar, stream)
@@ -93,7 +102,7 @@ def discover(population: Population, space: Space, niche: Niche, rates: Rates, r
     for _ in range(2):
         child = next_slot(population)
         cross(space, population.conditions, child, mother, father, swapped)
-        mutate(space, population.conditions, child, row, rates.mutation_rate)
+        mutate(space, population.conditions, child, row, population.labels[mother], rates.mutation_rate)
         if population.conditions.lengths[child]:
             fingerprint(population, child, space.clusters)
             if not subsume(population, members, child):

@@ -6,9 +6,9 @@ import numpy as np
 
 from featuregym.data.table import Table
 from featuregym.kernels.compiling import kernel
+from featuregym.lcs.ucs.cuts import place_cuts
 
 MAX_LEVELS = 63
-_ROWS_FOR_CUTS = 4000
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Levels:
 
     A number's level is how many cuts lie below it. Each cut is a short decimal between two training
     values, so a printed rule is exact. A text value's level is its rank by frequency. Level
-    `counts[j]` is for a missing cell and for a rare or unseen category: no condition accepts it.
+    `counts[j]` is for a missing cell and for a rare or unseen category: only "not in" accepts it.
 
     Attributes
     ----------
@@ -32,14 +32,14 @@ class Levels:
 
     @classmethod
     def fit(cls, table: Table, rng: np.random.Generator) -> "Levels":
-        """Cut each numeric feature at its quantiles."""
-        columns = np.array(table.sample(_ROWS_FOR_CUTS, rng, least=200).values.T, np.float64, order="C")
-        columns.sort(axis=1)
+        """Cut each numeric feature where its classes change most, and else at round numbers near its quantiles."""
         cuts, counts = np.full((table.n_features, 64), np.inf), np.empty(table.n_features, np.int64)
-        _find_cuts(columns, cuts, counts)
         is_text = np.zeros(table.n_features, bool)
         for j in table.schema.categories:
-            is_text[j], counts[j], cuts[j] = True, min(table.schema.n_codes(j), MAX_LEVELS), np.inf
+            is_text[j], counts[j] = True, min(table.schema.n_codes(j), MAX_LEVELS)
+        if len(numeric := np.flatnonzero(~is_text)):
+            cuts[numeric] = place_cuts(table, numeric, MAX_LEVELS - 1, rng)
+            counts[numeric] = np.isfinite(cuts[numeric]).sum(axis=1) + 1
         return cls(cuts, counts, is_text)
 
     def take(self, features: np.ndarray) -> "Levels":
@@ -55,36 +55,6 @@ class Levels:
             block = np.array(values[start : start + step], np.float64, order="C")
             _to_levels(block, self.cuts, self.counts, self.is_text, levels[start : start + step])
         return levels
-
-
-@kernel(allocates=False)
-def _find_cuts(columns: np.ndarray, cuts: np.ndarray, counts: np.ndarray) -> None:
-    for j in range(len(columns)):
-        n, n_gaps = 1, 0
-        while n < columns.shape[1] and not np.isnan(columns[j, n]):
-            n_gaps += columns[j, n] > columns[j, n - 1]
-            n += 1
-        n_cuts, last = 0, 0
-        for i in range(1, n):
-            due = n_gaps < MAX_LEVELS or (i - last) * (MAX_LEVELS - n_cuts) >= n - last
-            if columns[j, i] > columns[j, i - 1] and due and n_cuts < MAX_LEVELS - 1:
-                cuts[j, n_cuts] = _short_decimal(columns[j, i - 1], columns[j, i])
-                n_cuts, last = n_cuts + 1, i
-        counts[j] = n_cuts + 1
-
-
-@kernel(allocates=False)
-def _short_decimal(low: float, high: float) -> float:
-    """Return a number with few digits near the middle of two others."""
-    middle, reach = low / 2 + high / 2, (high / 2 - low / 2) * 0.6
-    coarsest = np.floor(np.log10(reach)) + 2
-    for finer in range(3):
-        exponent = coarsest - finer
-        unit = 10.0 ** abs(exponent)
-        cut = np.rint(middle * unit) / unit if exponent < 0 else np.rint(middle / unit) * unit
-        if abs(cut - middle) <= reach and low < cut < high:
-            return cut + 0.0
-    return low
 
 
 @kernel(allocates=False)

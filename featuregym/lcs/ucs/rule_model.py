@@ -9,11 +9,14 @@ import pandas as pd
 
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
+from featuregym.data.folds import fold_numbers
+from featuregym.data.sampling import stratified_sample
 from featuregym.data.table import Table
-from featuregym.lcs.ucs.compaction import compact
+from featuregym.lcs.ucs.islands import N_FOLDS, train_with_folds
 from featuregym.lcs.ucs.levels import Levels
 from featuregym.lcs.ucs.rule_set import RuleSet
-from featuregym.lcs.ucs.training import Examples, UCSSettings, train
+from featuregym.lcs.ucs.short_model import shorten
+from featuregym.lcs.ucs.training import Examples, UCSSettings
 from featuregym.scoring.entropies import Entropies
 
 # A GA cannot find the few useful columns among thousands by chance, and matching costs time for each.
@@ -59,13 +62,26 @@ def fit_rules(table: Table, settings: UCSSettings, rng: np.random.Generator, mon
         features = np.sort(features[np.argsort(-information[features], kind="stable")[:MAX_RULE_FEATURES]])
         odds = np.ceil(_BEST_ODDS * (information[features] / information[features].max()) ** 2).astype(np.int64)
     clusters = _cluster_numbers(settings.feature_clusters, table.n_features, features)
+    folds = fold_numbers(table.labels, N_FOLDS, rng, table.units)
+    if not folds.any():  # There is only one group, so its rows must do.
+        folds = fold_numbers(table.labels, N_FOLDS, rng, None)
     table = table.columns(features)
     levels = Levels.fit(table, rng)
     examples = Examples(levels, levels.of(table.values), table.labels, table.n_classes)
-    rules = train(examples, settings, rng, monitor, odds, clusters)
-    few = compact(rules, examples, settings, rng)
+    if settings.p_spec is None:
+        odds = _odds_by_information(examples.take(stratified_sample(table.labels, _SCREENING_ROWS, rng, least=50)))
+    trained = train_with_folds(examples, folds, settings, rng, monitor.phase(0.8), odds, clusters)
+    rules, few = trained.rules, shorten(trained, examples, folds, settings, rng, monitor)
     strongest_first = rules.take(np.argsort(-rules.votes * rules.correct, kind="stable"))
     return RuleModel(tuple(features.tolist()), levels, strongest_first, few)
+
+
+def _odds_by_information(examples: Examples) -> np.ndarray:
+    """Favour the features that tell most alone, but mildly: those that tell only together must get their turn."""
+    levels, rows, labels, _ = examples
+    widths = np.where(levels.is_text, 1, -(-levels.counts // 6)).astype(np.uint8)
+    information = Entropies(np.ascontiguousarray((rows // widths).T)).information(labels).clip(1e-9)
+    return np.ceil(10 * np.sqrt(information / information.max())).astype(np.int64).clip(3)
 
 
 def _cluster_numbers(given: Any, n_columns: int, features: np.ndarray) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """Finished rules: which rows they match, and how they vote."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from featuregym.kernels.bits import ONE, bit, lowest_bit
 from featuregym.kernels.compiling import kernel
 from featuregym.kernels.lanes import WIDTH, load, splat, store, total, where_set
+from featuregym.lcs.ucs.calibration import from_shares, softmax
 from featuregym.lcs.ucs.index import Conditions, Index, empty_index, enter, match
 
 _ROWS_AT_ONCE = 1 << 16
@@ -34,6 +36,10 @@ class RuleSet:
         What each rule adds to its class when it matches.
     prior : ndarray of shape (n_classes,)
         The probabilities where no rule matches.
+    calibration : ndarray of shape (3,)
+        What `from_shares` takes to turn shares of the vote into probabilities. With no floor, they stay as they are.
+    head_starts : ndarray of shape (n_classes,), or empty
+        If there are any, votes are added to them instead, and the sums are logarithms of the odds.
     """
 
     counts: np.ndarray
@@ -44,6 +50,8 @@ class RuleSet:
     correct: np.ndarray
     votes: np.ndarray
     prior: np.ndarray
+    calibration: np.ndarray = field(default_factory=lambda: np.array([1.0, 1.0, 0.0]))
+    head_starts: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -56,16 +64,28 @@ class RuleSet:
         by_rule = {name: getattr(self, name)[rules] for name in ("labels", "numerosity", "support", "correct", "votes")}
         return replace(self, conditions=self.conditions.take(rules), **by_rule)
 
-    def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        """Return each class's share of the vote, for rows of levels."""
+    def changed(self, **fields: Any) -> "RuleSet":
+        """Return the same conditions with other votes or the like, keeping their index."""
+        rules = replace(self, **fields)
+        vars(rules).update({"_ballot": self._ballot} if "_ballot" in vars(self) else {})
+        return rules
+
+    def totals(self, rows: np.ndarray) -> np.ndarray:
+        """Return the votes that each class gets, for rows of levels."""
         ballot = self._ballot
         votes = np.zeros(len(ballot.lookup.alive) * WIDTH, np.float32)
         votes[ballot.slots] = np.maximum(self.votes, 1e-30)  # Even the weakest rule beats having none.
-        shares = np.empty((len(rows), len(self.prior)))
+        totals = np.empty((len(rows), len(self.prior)))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            _vote(ballot, votes, self.prior, rows[part], np.empty_like(ballot.lookup.alive), shares[part])
-        return shares
+            _vote(ballot, votes, rows[part], np.empty_like(ballot.lookup.alive), totals[part])
+        return totals
+
+    def probabilities(self, rows: np.ndarray) -> np.ndarray:
+        """Return each class's probability, for rows of levels."""
+        if len(self.head_starts):  # Rounding settles a tie as adding the printed votes by hand would.
+            return softmax(np.round(self.totals(rows) + self.head_starts, 4))
+        return from_shares(self.totals(rows), self.prior, *self.calibration)
 
     def coverage(self, rows: np.ndarray) -> np.ndarray:
         """Return, for each rule, the bitset of the rows that it matches."""
@@ -78,8 +98,8 @@ class RuleSet:
         """Return flags of shape (n_rows, n_rules)."""
         return np.unpackbits(self.coverage(rows).view(np.uint8), axis=1, count=len(rows), bitorder="little").T > 0
 
-    def measured(self, rows: np.ndarray, labels: np.ndarray, class_weights: np.ndarray, nu: int) -> "RuleSet":
-        """Return the rules with their exact record on these rows. A rule's vote is fitness × numerosity."""
+    def measured(self, rows: np.ndarray, labels: np.ndarray, class_weights: np.ndarray) -> tuple["RuleSet", np.ndarray]:
+        """Return the rules with their exact record on these rows, and their accuracy under `class_weights`."""
         ballot = self._ballot
         matched = np.zeros((len(self.prior), len(self)), np.int64)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -89,9 +109,7 @@ class RuleSet:
             matched += block[:, ballot.slots].astype(np.int64)
         correct = matched[self.labels, np.arange(len(self))]
         accuracy = correct * class_weights[self.labels] / np.maximum((matched.T * class_weights).sum(axis=1), 1e-9)
-        rules = replace(self, support=matched.sum(axis=0), correct=correct, votes=accuracy**nu * self.numerosity)
-        vars(rules)["_ballot"] = ballot
-        return rules
+        return self.changed(support=matched.sum(axis=0), correct=correct), accuracy
 
     @cached_property
     def _ballot(self) -> Ballot:
@@ -102,6 +120,25 @@ class RuleSet:
         index = empty_index(self.counts, max(word_starts[-1], 1) * WIDTH)
         _enter_all(index, self.conditions, slots)
         return Ballot(index, slots, word_starts)
+
+
+def joined(parts: Sequence[RuleSet]) -> RuleSet:
+    """Return several populations as one, in which a rule that they share has the sum of its numerosities."""
+    width = max(part.conditions.features.shape[1] for part in parts)
+    features, masks = (
+        np.vstack([np.pad(each, ((0, 0), (0, width - each.shape[1]))) for each in (p.conditions[i] for p in parts)])
+        for i in (0, 1)
+    )
+    lengths = np.concatenate([part.conditions.lengths for part in parts])
+    labels, numerosity = (np.concatenate([getattr(part, name) for part in parts]) for name in ("labels", "numerosity"))
+    is_set = np.arange(width) < lengths[:, None]
+    keys = np.column_stack([(features * is_set).astype(np.uint64), masks * is_set, labels.astype(np.uint64)])
+    _, first, places = np.unique(keys.view(f"V{8 * keys.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    unmeasured, numerosity = np.zeros(len(first)), np.bincount(places, numerosity).astype(np.int64)
+    conditions = Conditions(features, masks, lengths).take(first)
+    return RuleSet(
+        parts[0].counts, conditions, labels[first], numerosity, unmeasured, unmeasured, unmeasured, parts[0].prior
+    )
 
 
 @kernel(allocates=False)
@@ -132,17 +169,11 @@ def _tally(index: Index, rows: np.ndarray, labels: np.ndarray, match_set: np.nda
 
 
 @kernel(allocates=False)
-def _vote(
-    ballot: Ballot, votes: np.ndarray, prior: np.ndarray, rows: np.ndarray, match_set: np.ndarray, shares: np.ndarray
-) -> None:
+def _vote(ballot: Ballot, votes: np.ndarray, rows: np.ndarray, match_set: np.ndarray, totals: np.ndarray) -> None:
     for row in range(len(rows)):
         match(ballot.lookup, rows, row, match_set)
-        cast = 0.0
-        for label in range(len(prior)):
+        for label in range(totals.shape[1]):
             vote = splat(0)
             for word in range(ballot.word_starts[label], ballot.word_starts[label + 1]):
                 vote = vote + where_set(match_set[word], load(votes, word))
-            shares[row, label] = total(vote)
-            cast += shares[row, label]
-        for label in range(len(prior)):
-            shares[row, label] = shares[row, label] / cast if cast > 0 else prior[label]
+            totals[row, label] = total(vote)

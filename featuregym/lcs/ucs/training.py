@@ -7,8 +7,9 @@ import numpy as np
 
 from featuregym._base.checks import check_amount, check_count
 from featuregym._base.monitor import Monitor
-from featuregym.data.sampling import draw_seed
+from featuregym.data.sampling import draw_seed, stratified_sample
 from featuregym.lcs.ucs.cycle import Niche, Rates, learn
+from featuregym.lcs.ucs.guidance import make_guide
 from featuregym.lcs.ucs.levels import Levels
 from featuregym.lcs.ucs.population import empty_population
 from featuregym.lcs.ucs.rule_set import RuleSet
@@ -18,6 +19,7 @@ MAX_POPULATION = 1_000_000
 MAX_CONDITIONS = 20
 ITERATIONS_PER_ROW = 60
 ITERATION_RANGE = (50_000, 300_000)
+_GUIDING_ROWS = 2048
 _WORK_AT_ONCE = 40_000_000  # Iterations × rules between looks at the clock.
 
 
@@ -28,7 +30,7 @@ class UCSSettings:
     population_size: int = 4000
     n_iterations: int | None = None
     max_conditions: int | None = MAX_CONDITIONS
-    p_spec: float = 0.5
+    p_spec: float | None = None
     nu: int = 20
     theta_ga: float = 25
     tournament_share: float = 0.1
@@ -36,17 +38,22 @@ class UCSSettings:
     mutation_rate: float = 0.18
     balanced: bool = True
     feature_clusters: Any = None
+    max_rules: int | None = None
 
     def __post_init__(self) -> None:
         check_count("population_size", self.population_size)
         check_amount("population_size", self.population_size, MAX_POPULATION)
         check_count("nu", self.nu)
         check_amount("theta_ga", self.theta_ga)
-        for name in "n_iterations", "max_conditions":
+        for name in "n_iterations", "max_conditions", "max_rules":
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
         for name in "p_spec", "tournament_share", "crossover_rate", "mutation_rate":
-            check_amount(name, getattr(self, name), 1)
+            check_amount(name, getattr(self, name) or 0, 1)
+
+    def iterations_for(self, n_rows: int) -> int:
+        """Return how many rows are shown in all."""
+        return self.n_iterations or int(np.clip(ITERATIONS_PER_ROW * n_rows, *ITERATION_RANGE))
 
 
 class Examples(NamedTuple):
@@ -62,61 +69,95 @@ class Examples(NamedTuple):
         sizes = np.bincount(self.labels, minlength=self.n_classes)
         return sizes.mean() / np.maximum(sizes, 1) if settings.balanced else np.ones(self.n_classes)
 
+    def take(self, rows: np.ndarray) -> "Examples":
+        """Return some of the rows."""
+        return self._replace(rows=self.rows[rows], labels=self.labels[rows])
 
-def train(
-    examples: Examples,
-    settings: UCSSettings,
-    rng: np.random.Generator,
-    monitor: Monitor,
-    odds: np.ndarray | None = None,
-    clusters: np.ndarray | None = None,
-) -> RuleSet:
-    """Evolve a population, and return its rules. `odds` weights the features that new conditions fall on."""
-    levels, rows, labels, n_classes = examples
-    features = np.arange(rows.shape[1])
-    # Mutation tries a new condition for each free place. A narrow table gets the usual number of places all the
-    # same, since with fewer tries its rules stay too general.
-    width = min(settings.max_conditions or len(features), max(len(features), MAX_CONDITIONS))
-    population = empty_population(settings.population_size, width, levels.counts, n_classes)
-    space = Space(
-        rows=rows,
-        counts=levels.counts,
-        is_text=levels.is_text,
-        clusters=features if clusters is None else clusters,
-        mates_apart=clusters is not None,
-        lottery=features if odds is None else features.repeat(odds),
-        stream=np.array([draw_seed(rng)], np.uint64),
-    )
-    alive = population.lookup.alive
-    niche = Niche(np.empty_like(alive), np.empty_like(alive), np.empty_like(population.free))
-    rates = Rates(*(kind(getattr(settings, name)) for name, kind in Rates.__annotations__.items()))
 
-    sizes, weights = np.bincount(labels, minlength=n_classes), examples.class_weights(settings)
-    by_class, firsts = np.argsort(labels.astype(np.int16), kind="stable"), np.cumsum(sizes) - sizes
-    n_iterations = settings.n_iterations or int(np.clip(ITERATIONS_PER_ROW * len(rows), *ITERATION_RANGE))
-    at_once = int(np.clip(_WORK_AT_ONCE // settings.population_size, 100, 20_000))
-    for start in range(0, n_iterations, at_once):
-        n = min(at_once, n_iterations - start)
-        if settings.balanced:
-            classes = rng.choice(np.flatnonzero(sizes), n)
-            shown = by_class[firsts[classes] + (rng.random(n) * sizes[classes]).astype(np.int64)]
-        else:
-            shown = rng.integers(len(rows), size=n)
-        learn(population, space, niche, rates, shown, labels[shown], start)
-        monitor.advance(n / n_iterations)
-        if monitor.expired:
-            break
+class Evolution:
+    """One population, which can be run in stages. `odds` weights the features that new conditions fall on."""
 
-    kept = np.flatnonzero(population.numerosity)
-    unmeasured = np.zeros(len(kept))
-    rules = RuleSet(
-        counts=levels.counts,
-        conditions=population.conditions.take(kept),
-        labels=population.labels[kept],
-        numerosity=population.numerosity[kept].astype(np.int64),
-        support=unmeasured,
-        correct=unmeasured,
-        votes=unmeasured,
-        prior=sizes / sizes.sum(),
-    )
-    return rules.measured(rows, labels, weights, settings.nu)
+    def __init__(
+        self,
+        examples: Examples,
+        settings: UCSSettings,
+        rng: np.random.Generator,
+        odds: np.ndarray | None = None,
+        clusters: np.ndarray | None = None,
+    ) -> None:
+        (levels, rows, labels, n_classes), is_guided = examples, settings.p_spec is None
+        self._examples, self._settings, self._rng, self._now = examples, settings, rng, 0
+        features = np.arange(rows.shape[1])
+        # Mutation tries a new condition for each free place. A narrow table gets the usual number of places all the
+        # same, since with fewer tries its rules stay too general.
+        width = min(settings.max_conditions or len(features), max(len(features), MAX_CONDITIONS))
+        self._population = empty_population(settings.population_size, width, levels.counts, n_classes)
+        guiding = examples.take(stratified_sample(labels, _GUIDING_ROWS, rng, least=50) if is_guided else features[:1])
+        self._space = Space(
+            rows=rows,
+            counts=levels.counts,
+            is_text=levels.is_text,
+            clusters=features if clusters is None else clusters,
+            mates_apart=clusters is not None,
+            lottery=features if odds is None else features.repeat(odds),
+            stream=np.array([draw_seed(rng)], np.uint64),
+            guide=make_guide(guiding.rows, guiding.labels, levels.counts, guiding.class_weights(settings), is_guided),
+        )
+        rates = vars(settings) | {"p_spec": settings.p_spec or 0, "n_coverings": 0}
+        self._rates = Rates(*(kind(rates[name]) for name, kind in Rates.__annotations__.items()))
+
+    def run(self, n_iterations: int, monitor: Monitor, least_rows: int = 1, n_coverings: int = 0) -> RuleSet:
+        """Show rows, and return the rules so far, not yet measured."""
+        (levels, rows, labels, n_classes), rng, population = self._examples, self._rng, self._population
+        space = self._space._replace(guide=self._space.guide._replace(least_rows=least_rows))
+        alive, rates = population.lookup.alive, self._rates._replace(n_coverings=n_coverings)
+        niche = Niche(np.empty_like(alive), np.empty_like(alive), np.empty_like(population.free))
+        sizes = np.bincount(labels, minlength=n_classes)
+        by_class, firsts = np.argsort(labels.astype(np.int16), kind="stable"), np.cumsum(sizes) - sizes
+        at_once = int(np.clip(_WORK_AT_ONCE // rates.population_size, 100, 20_000))
+        for start in range(0, n_iterations, at_once):
+            n = min(at_once, n_iterations - start)
+            if self._settings.balanced:
+                classes = rng.choice(np.flatnonzero(sizes), n)
+                shown = by_class[firsts[classes] + (rng.random(n) * sizes[classes]).astype(np.int64)]
+            else:
+                shown = rng.integers(len(rows), size=n)
+            learn(population, space, niche, rates, shown, labels[shown], self._now)
+            self._now += n
+            monitor.advance(n / n_iterations)
+            if monitor.expired:
+                break
+
+        kept = np.flatnonzero(population.numerosity)
+        unmeasured = np.zeros(len(kept))
+        return RuleSet(
+            counts=levels.counts,
+            conditions=population.conditions.take(kept),
+            labels=population.labels[kept],
+            numerosity=population.numerosity[kept].astype(np.int64),
+            support=unmeasured,
+            correct=unmeasured,
+            votes=unmeasured,
+            prior=sizes / sizes.sum(),
+        )
+
+
+def with_votes(rules: RuleSet, examples: Examples, settings: UCSSettings) -> RuleSet:
+    """Measure rules on some rows. The paper's vote is fitness × numerosity.
+
+    A guided rule is accurate by design, so what sets it apart is its reach: a narrow one knows its rows better.
+    """
+    rules, accuracy = rules.measured(examples.rows, examples.labels, examples.class_weights(settings))
+    fitness = accuracy**settings.nu if settings.p_spec is not None else accuracy**3 / np.sqrt(rules.correct + 1)
+    return rules.changed(votes=fitness * rules.numerosity)
+
+
+def made_strict(rules: RuleSet) -> RuleSet:
+    """Let each mistake cost a rule much of its vote, which suits a table with no noise."""
+    return rules.changed(votes=rules.votes / (1 + rules.support - rules.correct) ** 2)
+
+
+def train(examples: Examples, settings: UCSSettings, rng: np.random.Generator, monitor: Monitor) -> RuleSet:
+    """Evolve one population, and return its rules."""
+    rules = Evolution(examples, settings, rng).run(settings.iterations_for(len(examples.rows)), monitor)
+    return with_votes(rules, examples, settings)

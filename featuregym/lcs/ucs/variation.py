@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from featuregym.kernels.bits import ONE, ZERO, bit, highest_bit, lowest_bit
-from featuregym.kernels.compiling import inlined
+from featuregym.kernels.compiling import inlined, kernel
 from featuregym.kernels.draws import uniform
+from featuregym.lcs.ucs.guidance import Guide, count_within, narrow, start_matching
 from featuregym.lcs.ucs.index import Conditions
 
+_BEST_CUT_SHARE = 0.05  # The other cuts are random, so that many rules together draw a smooth border.
 _LONGEST_SHIFT = 0.3  # Of a feature's levels.
 
 
@@ -22,6 +24,7 @@ class Space(NamedTuple):
     mates_apart: bool  # whether a rule seeks a mate that draws on other clusters
     lottery: np.ndarray  # features, each as often as a new condition should fall on it
     stream: np.ndarray  # (1): the random state
+    guide: Guide
 
 
 @inlined
@@ -68,12 +71,67 @@ def specify(space: Space, conditions: Conditions, rule: int, row: int) -> None:
     _append(space, conditions, rule, feature, mask)
 
 
+@kernel(allocates=False)
+def grow(space: Space, conditions: Conditions, rule: int, row: int, label: int) -> None:
+    """Add conditions that the row meets, each the most telling of a few, until the rule makes no mistake.
+
+    They are judged on the rows that the rule matches so far, so columns that tell only together count too.
+    """
+    guide = space.guide
+    own, others = start_matching(guide, conditions, rule, label)
+    odds, least = guide.odds[label], min(guide.least_rows, max(own // 2, 1))
+    for _ in range(conditions.features.shape[1]):
+        if conditions.lengths[rule] and not others:
+            return
+        best, chosen, accepted, left = 0.0, 0, ZERO, (own, others)
+        for _ in range(guide.n_tries):
+            feature = space.lottery[below(space.stream, len(space.lottery))]
+            level, count = int(space.rows[row, feature]), space.counts[feature]
+            if level == count or count == 1:
+                continue
+            if space.is_text[feature]:
+                other = below(space.stream, count)
+                low = high = other if count > 2 and uniform(space.stream) < 0.5 else level
+            else:
+                is_best = uniform(space.stream) < _BEST_CUT_SHARE
+                cut = guide.best_cuts[label, feature] if is_best else below(space.stream, count - 1)
+                low, high = (0, cut) if level <= cut else (cut + 1, count - 1)
+            mask, (a, b) = _interval(low, high), count_within(guide, feature, low, high)
+            if not low <= level <= high:  # It excludes a category.
+                known_a, known_b = count_within(guide, feature, 0, count - 1)
+                mask, a, b = (bit(count) - ONE) & ~mask, known_a - a, known_b - b
+            # The fall in Gini impurity, if the row's side is the purer one.
+            lean, inside, outside = a * others - b * own, odds * a + b, odds * (own - a) + others - b
+            if lean > 0 and a >= least and lean * float(lean) > best * inside * outside:
+                best, chosen, accepted, left = lean * float(lean) / (inside * outside), feature, mask, (a, b)
+        if best == 0:
+            return
+        if _tighten(space, conditions, rule, chosen, accepted):
+            narrow(guide, chosen, accepted)
+            own, others = left
+
+
 @inlined
-def cover(space: Space, conditions: Conditions, rule: int, row: int, p_spec: float) -> None:
-    """Write a new rule for a row, with conditions on about a share `p_spec` of the features."""
+def _tighten(space: Space, conditions: Conditions, rule: int, feature: int, mask: np.uint64) -> bool:
+    """Narrow the rule's condition on a feature, or add one. Return whether that was possible."""
+    length = conditions.lengths[rule]
+    for i in range(length):
+        if conditions.features[rule, i] == feature:
+            conditions.masks[rule, i] &= mask
+            return True
+    _append(space, conditions, rule, feature, mask)
+    return conditions.lengths[rule] > length
+
+
+@inlined
+def cover(space: Space, conditions: Conditions, rule: int, row: int, label: int, p_spec: float) -> None:
+    """Write a new rule for a row: guided, or else with conditions on about a share `p_spec` of the features."""
     wanted = int(p_spec * len(space.counts) + uniform(space.stream))
     wanted = max(1, min(wanted, conditions.features.shape[1]))
     conditions.lengths[rule] = 0
+    if space.guide.n_tries:
+        grow(space, conditions, rule, row, label)
+        wanted = 1
     for _ in range(4 * wanted):
         if conditions.lengths[rule] < wanted:
             specify(space, conditions, rule, row)
@@ -94,8 +152,11 @@ def cross(space: Space, conditions: Conditions, child: int, mother: int, father:
 
 
 @inlined
-def mutate(space: Space, conditions: Conditions, rule: int, row: int, rate: float) -> None:
-    """With the chance `rate`, drop each condition and fill each free place; with twice that, reshape a condition."""
+def mutate(space: Space, conditions: Conditions, rule: int, row: int, label: int, rate: float) -> None:
+    """With the chance `rate`, drop each condition; with twice that, reshape it. Then add conditions.
+
+    A guide adds as many as the rule needs. Without one, each free place is filled with the chance `rate`.
+    """
     features, masks, stream = conditions.features, conditions.masks, space.stream
     n_free, length = features.shape[1] - conditions.lengths[rule], 0
     for i in range(conditions.lengths[rule]):
@@ -107,6 +168,9 @@ def mutate(space: Space, conditions: Conditions, rule: int, row: int, rate: floa
         features[rule, length], masks[rule, length] = feature, mask
         length += ZERO < mask < bit(space.counts[feature]) - ONE
     conditions.lengths[rule] = length
+    if space.guide.n_tries:
+        grow(space, conditions, rule, row, label)
+        return
     for _ in range(int(n_free * rate + uniform(stream))):
         specify(space, conditions, rule, row)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ _PLAIN_WORD = re.compile(r"[\w.+\-/]+")
 
 
 class Condition(NamedTuple):
-    """`operator` is ">" or "<=" with a number, or "in" with a tuple of categories. A missing cell fails."""
+    """`operator` is ">" or "<=" with a number, or "in" or "not in" with categories. Only "not in" takes a blank."""
 
     feature: Hashable
     operator: str
@@ -48,11 +49,20 @@ def describe(rules: RuleSet, levels: Levels, schema: Schema, classes: np.ndarray
     )
 
 
+def describe_fallback(head_starts: np.ndarray, classes: np.ndarray) -> str:
+    """Say what each class has before any rule votes."""
+    order = np.argsort(-head_starts, kind="stable")
+    starts = ", ".join(f"{classes[c]} {head_starts[c]:.2f}" for c in order)
+    return f"ELSE {classes[order[0]]}, since the classes start with these votes: {starts}"
+
+
 def _conditions(j: int, mask: int, levels: Levels, schema: Schema) -> Iterator[Condition]:
     name = schema.names[j]
     if levels.is_text[j]:
-        accepted = (each for level, each in enumerate(schema.members(j)[: mask.bit_length()]) if mask >> level & 1)
-        yield Condition(name, "in", tuple(sorted(category for members in accepted for category in members)))
+        is_negated = bool(mask >> int(levels.counts[j]))
+        listed = ~mask if is_negated else mask
+        named = (each for level, each in enumerate(schema.members(j)[: levels.counts[j]]) if listed >> level & 1)
+        yield Condition(name, "not in" if is_negated else "in", tuple(sorted(chain.from_iterable(named))))
         return
     low, high = (mask & -mask).bit_length() - 1, mask.bit_length() - 1
     if low > 0:
@@ -62,7 +72,9 @@ def _conditions(j: int, mask: int, levels: Levels, schema: Schema) -> Iterator[C
 
 
 def _phrase(name: str, condition: Condition) -> str:
-    if condition.operator != "in":
+    if condition.operator in (">", "<="):
         return f"{name} {condition.operator} {str(condition.value).removesuffix('.0')}"
     categories = [category if _PLAIN_WORD.fullmatch(category) else repr(category) for category in condition.value]
-    return f"{name} = {categories[0]}" if len(categories) == 1 else f"{name} in {{{', '.join(categories)}}}"
+    if len(categories) == 1:
+        return f"{name} {'=' if condition.operator == 'in' else '!='} {categories[0]}"
+    return f"{name} {condition.operator} {{{', '.join(categories)}}}"

@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import balanced_accuracy_score, recall_score
+from scipy.special import expit, softmax
+from sklearn.metrics import balanced_accuracy_score, precision_score, recall_score
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -20,9 +21,10 @@ def apply_by_hand(rule, X):
     """Read a printed rule as a person would."""
     met = pd.Series(True, X.index)
     for phrase in re.fullmatch("IF (.*) THEN .*", rule)[1].split(" AND "):
-        name, operator, value = phrase.split(" ", 2)
-        if operator in ("=", "in"):
-            met &= X[name].astype(str).isin(value.strip("{}").split(", ")) & X[name].notna()
+        name, operator, value = re.fullmatch("(.*?) (=|!=|in|not in|>|<=) (.*)", phrase).groups()
+        if operator not in (">", "<="):
+            is_named = X[name].astype(str).isin(value.strip("{}").split(", ")) & X[name].notna()
+            met &= is_named if operator in ("=", "in") else ~is_named
         else:
             met &= X[name] > float(value) if operator == ">" else X[name] <= float(value)
     return met.to_numpy()
@@ -49,11 +51,12 @@ def test_printed_rules_match_the_same_rows_as_the_index(mixed, seed):
         np.testing.assert_array_equal(each.matches(new).T, [apply_by_hand(rule, new) for rule in rules.rule])
 
 
-def test_the_explained_shares_add_up_to_the_probabilities(wine):
+def test_the_explained_shares_give_the_prediction(wine):
     X, y = wine
     model = fg.UCSClassifier(500, 5000, random_state=0).fit(X, y)
     shares = model.explain(X[::20]).pivot_table("share", "row", "prediction", "sum", fill_value=0)
-    np.testing.assert_allclose(shares[model.classes_], model.predict_proba(X[::20]), atol=1e-5)
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    np.testing.assert_array_equal(shares.idxmax(axis=1), model.predict(X[::20]))
     assert model.format_rules(1).startswith(model.rules_.rule[0])
 
 
@@ -79,7 +82,7 @@ def test_compaction_finds_the_16_optimal_rules_of_the_11_bit_multiplexer(seed):
 def test_a_few_rules_sort_the_mushrooms(seed):
     X, X_test, y, y_test = train_test_split(*fg.load_dataset("mushroom"), random_state=seed)
     few = fg.UCSClassifier(random_state=seed).fit(X, y).compact()
-    assert len(few.rules_) <= 25 and balanced_accuracy_score(y_test, few.predict(X_test)) >= 0.995
+    assert len(few.rules_) <= 20 and balanced_accuracy_score(y_test, few.predict(X_test)) >= 0.995
 
 
 def test_a_rare_class_is_learned():
@@ -130,3 +133,62 @@ def test_no_rule_uses_two_features_of_one_cluster(wine):
     used = [{each.feature for each in conditions} for conditions in model.rules_.conditions]
     assert all(len({clusters[name] for name in names}) == len(names) for names in used)
     assert max(map(len, used)) == 4 and model.score(X, y) > 0.97
+
+
+@pytest.mark.parametrize("name", ["mixed", "splice", "vehicle", "zoo"])
+def test_the_printed_short_model_applied_by_hand_is_the_whole_model(name, mixed):
+    X, y = mixed if name == "mixed" else (each[::4] for each in fg.load_dataset(name))
+    few = fg.UCSClassifier(max_rules=7, random_state=0).fit(X, y).compact()
+    new = X.mask(np.random.default_rng(0).random(X.shape) < 0.05)
+    *rules, fallback = few.format_rules().splitlines()
+    starts = dict(each.rsplit(" ", 1) for each in fallback.split("votes: ")[1].split(", "))
+    hundredths = pd.DataFrame({str(each): round(100 * float(starts[str(each)])) for each in few.classes_}, new.index)
+    for line in rules:
+        rule, vote = re.fullmatch(r"(.*)  \[vote ([\d.]+), .*", line).groups()
+        hundredths[rule.split(" THEN ")[1]] += round(100 * float(vote)) * apply_by_hand(rule, new)
+    np.testing.assert_array_equal(hundredths.idxmax(axis=1), few.predict(new).astype(str))
+    np.testing.assert_allclose(softmax(hundredths.to_numpy() / 100, axis=1), few.predict_proba(new), atol=1e-6)
+    assert len(rules) <= 7 and few.rules_.conditions.map(len).max() <= 4
+    assert all(np.size(each.value) <= 3 for conditions in few.rules_.conditions for each in conditions)
+
+
+@pytest.mark.parametrize("n_rows", [3000, 40_000])
+def test_a_class_in_a_thin_tail_gets_its_exact_threshold(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 4))
+    y = X[:, 2] > 2.58
+    model = fg.UCSClassifier(random_state=0).fit(X, y)
+    assert precision_score(y, model.predict(X)) > 0.97 and recall_score(y, model.predict(X)) == 1
+    assert model.compact().score(X, y) == 1 and len(model.compact().rules_) <= 2
+
+
+def test_a_column_of_many_idle_values_stays_out_and_thresholds_are_round():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"state": [f"s{i}" for i in rng.integers(51, size=3000)], "minutes": rng.normal(180, 50, 3000)})
+    y = rng.random(3000) < np.where(X.minutes > 250, 0.6, 0.08)
+    rules = fg.UCSClassifier(random_state=0).fit(X, y).compact().rules_
+    assert len(rules) <= 3 and not rules.rule.str.contains("state").any() and "250" in rules.rule[0]
+
+
+@pytest.mark.parametrize(("balanced", "p_spec"), [(True, None), (False, None), (False, 0.5)])
+def test_probabilities_are_near_the_true_ones(balanced, p_spec):
+    rng = np.random.default_rng(0)
+    y = rng.random(6000) < 0.2
+    X = rng.normal(size=(6000, 4)) + y[:, None] * [1.2, 0, 0, 0]
+    truth = expit(1.2 * X[3000:, 0] - 0.72 + (0 if balanced else np.log(0.25)))
+    model = fg.UCSClassifier(balanced=balanced, p_spec=p_spec, random_state=0).fit(X[:3000], y[:3000])
+    for each in model, model.compact():
+        errors = pd.Series((given := each.predict_proba(X[3000:])[:, 1]) - truth)
+        assert errors.groupby(given > np.median(given)).mean().abs().max() < 0.06
+        assert p_spec or errors.abs().mean() < 0.1  # The paper's votes tell rows apart too little to come this near.
+
+
+def test_groups_keep_replicates_from_making_it_sure_of_noise():
+    rng, patients = np.random.default_rng(0), np.arange(600) // 6
+    X, y = rng.normal(size=(100, 5))[patients] + rng.normal(0, 0.01, (600, 5)), patients % 2
+    model = fg.UCSClassifier(random_state=0).fit(X, y, patients)
+    assert model.predict_proba(rng.normal(size=(300, 5))).max(axis=1).mean() < 0.62
+
+
+def test_splice_is_learned_although_it_has_sixty_text_columns():
+    X, X_test, y, y_test = train_test_split(*fg.load_dataset("splice"), random_state=0)
+    assert balanced_accuracy_score(y_test, fg.UCSClassifier(random_state=0).fit(X, y).predict(X_test)) > 0.93

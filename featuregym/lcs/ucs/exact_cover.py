@@ -1,4 +1,4 @@
-"""The few rules that matter: greedy covers of the training rows."""
+"""An exact cover: a few of the population's rules that between them get every training row right."""
 
 from dataclasses import replace
 
@@ -9,48 +9,40 @@ from featuregym.kernels.bits import ONE, count_bits
 from featuregym.kernels.compiling import kernel
 from featuregym.lcs.ucs.index import Conditions
 from featuregym.lcs.ucs.rule_set import RuleSet
-from featuregym.lcs.ucs.training import Examples, UCSSettings
+from featuregym.lcs.ucs.training import Examples
 
-SHRINKAGE = 10
-MAX_COVERS = 10
-_SAMPLE_ROWS = 4096
+_SAMPLE_ROWS, _MOST_ROUNDS = 4096, 3
+_MOST_CONDITIONS = 6
 # A cover is shaky if it spends a rule on at most `_FEW_ROWS` for more than this share of the rows.
 # As with Good and Turing's estimate, that is about the share of new rows that it will miss.
 _SHAKY_SHARE = 0.002
 _FEW_ROWS = 3
 
 
-def compact(rules: RuleSet, examples: Examples, settings: UCSSettings, rng: np.random.Generator) -> RuleSet:
-    """Return one cover of the rows if it is sound; else several, which vote, in a tenth of the rules.
-
-    The rules come in the order that they were picked, so the first few already tell the whole story.
-    """
-    sample = stratified_sample(examples.labels, _SAMPLE_ROWS, rng, least=50)
-    rows, labels = examples.rows[sample], examples.labels[sample]
-    weights = examples.class_weights(settings)
-    in_class = np.zeros((examples.n_classes, -(-len(rows) // 64) * 64), bool)
-    in_class[labels, np.arange(len(rows))] = True
-    of_class = np.packbits(in_class, axis=1, bitorder="little").view(np.uint64)
-    hits = rules.coverage(rows) & of_class[rules.labels]
-    merits = rules.votes / rules.numerosity**0.5 * weights[rules.labels]
-
-    chosen, gains = _cover(hits, merits)
-    if (gains <= _FEW_ROWS).sum() > _SHAKY_SHARE * len(rows):
-        most = max(len(rules) // SHRINKAGE, min(len(chosen), 2 * examples.n_classes))
-        for _ in range(MAX_COVERS - 1):
-            if len(chosen) < most:
-                merits[chosen] = 0
-                chosen = np.append(chosen, _cover(hits, merits)[0])
-        few = rules.take(chosen[:most])
-        _drop_idle_conditions(few.conditions, few.labels, rows.T.copy(), labels, cautious=True)
-    else:
-        few = rules.take(chosen)
-        _drop_idle_conditions(few.conditions, few.labels, rows.T.copy(), labels, cautious=False)
-        # Now that they are wider, some rules make others unnecessary.
-        few = few.take(_needed(few.coverage(rows) & of_class[few.labels], np.argsort(merits[chosen], kind="stable")))
-    return replace(few, numerosity=np.ones_like(few.numerosity)).measured(
-        examples.rows, examples.labels, weights, settings.nu
-    )
+def exact_cover(rules: RuleSet, examples: Examples, cap: int, rng: np.random.Generator) -> RuleSet | None:
+    """Return at most `cap` short rules that make no mistake and miss no row, if the population holds a sound set."""
+    rules = rules.take(np.flatnonzero((rules.correct == rules.support) & (rules.support > 0)))
+    if not len(rules):
+        return None
+    rows = stratified_sample(examples.labels, _SAMPLE_ROWS, rng, least=50)
+    for _ in range(_MOST_ROUNDS):  # The rows that a cover of the sample misses join it for the next round.
+        chosen, gains = _cover(rules.coverage(examples.rows[rows]), rules.numerosity**0.5, 3 * cap)
+        if gains.sum() < len(rows) or (gains <= _FEW_ROWS).sum() > _SHAKY_SHARE * len(rows):
+            return None
+        if not len(missed := np.flatnonzero(~rules.take(chosen).totals(examples.rows).any(axis=1))):
+            break
+        rows = np.append(rows, missed[:_SAMPLE_ROWS])
+    few = rules.take(chosen)
+    _drop_idle_conditions(few.conditions, few.labels, examples.rows.T.copy(), examples.labels)
+    # Now that they are wider, some rules make others unnecessary.
+    few = few.take(_needed(few.coverage(examples.rows), np.argsort(few.numerosity, kind="stable")))
+    if (
+        len(few) > cap
+        or few.conditions.lengths.max() > _MOST_CONDITIONS
+        or not few.totals(examples.rows).any(axis=1).all()
+    ):
+        return None
+    return replace(few, numerosity=np.ones_like(few.numerosity))
 
 
 def _needed(hits: np.ndarray, weakest_first: np.ndarray) -> np.ndarray:
@@ -66,12 +58,12 @@ def _needed(hits: np.ndarray, weakest_first: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _cover(hits: np.ndarray, merits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cover(hits: np.ndarray, merits: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """Take the rule with the most merit × new rows until no row is left. Return the rules and their new rows."""
     covered = np.zeros(hits.shape[1], np.uint64)
     bounds = merits * (64.0 * hits.shape[1])  # A rule's value can only fall, so an old one is an upper bound.
     chosen, gains, n = np.empty(len(hits), np.int64), np.empty(len(hits), np.int64), 0
-    while n < len(hits):
+    while n < min(most, len(hits)):
         best = 0.0
         for rule in range(len(hits)):
             if bounds[rule] > best:
@@ -91,15 +83,15 @@ def _cover(hits: np.ndarray, merits: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 @kernel
 def _drop_idle_conditions(
-    conditions: Conditions, predictions: np.ndarray, columns: np.ndarray, labels: np.ndarray, cautious: bool
+    conditions: Conditions, predictions: np.ndarray, columns: np.ndarray, labels: np.ndarray
 ) -> None:
-    """Remove each condition that is never the only one to keep out a row of another class (if `cautious`: any row)."""
+    """Remove each condition that is never the only one to keep out a row of another class."""
     features, masks, lengths = conditions
     failures = np.empty(len(labels), np.uint32)
     for rule in range(len(lengths)):
         # A row that does not matter gets so many failures that no condition is ever the only one against it.
         for row in range(len(labels)):
-            failures[row] = 0 if cautious or labels[row] != predictions[rule] else 1 << 30
+            failures[row] = 0 if labels[row] != predictions[rule] else 1 << 30
         for i in range(lengths[rule]):
             column, rejected = columns[features[rule, i]], ~masks[rule, i]
             for row in range(len(labels)):
