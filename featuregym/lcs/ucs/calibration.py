@@ -2,8 +2,8 @@
 
 import numpy as np
 
-_POWERS = np.array([0.02, 0.1, 0.25, 0.4, 0.6, 0.8, 1.0, 1.25, 1.6, 2.0, 2.6, 3.5, 5.0])
-_FLOORS = (0.003, 0.02, 0.1, 0.4)
+_POWERS = np.array([0.02, 0.05, 0.1, 0.16, 0.25, 0.4, 0.6, 0.8, 1.0, 1.25, 1.6, 2.0, 2.6, 3.5, 5.0])
+_FLOORS = (1e-9, 0.003, 0.02, 0.1, 0.4)  # Under the paper's high power of accuracy, even a tiny share says something.
 _LEAST_ROWS = 5
 
 

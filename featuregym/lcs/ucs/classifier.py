@@ -29,8 +29,8 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
 
     Parameters
     ----------
-    population_size : int, default 4000
-        The most rules, counting copies.
+    population_size : int, optional
+        The most rules, counting copies. By default 1,200 a class, but from 4,000 to 12,000; with `p_spec`, 4,000.
     n_iterations : int, optional
         Rows shown. By default 60 for each row, but from 50,000 to 300,000.
     max_conditions : int or None, default 20
@@ -82,7 +82,7 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
 
     def __init__(
         self,
-        population_size: int = UCSSettings.population_size,
+        population_size: int | None = None,
         n_iterations: int | None = None,
         *,
         max_conditions: int | None = UCSSettings.max_conditions,

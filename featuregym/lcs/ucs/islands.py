@@ -52,6 +52,7 @@ def train_with_folds(
 ) -> Trained:
     """Evolve rules, measure them on every row, and calibrate their votes."""
     n_iterations, n_folds = settings.iterations_for(len(folds)), folds.max() + 1
+    n_rules = settings.size_for(examples.n_classes)
 
     def trial(fold: int, rules: RuleSet) -> _Trial:
         seen, unseen = (np.flatnonzero(flags) for flags in (folds != fold, folds == fold))
@@ -65,10 +66,10 @@ def train_with_folds(
         seen = examples.take(np.flatnonzero(folds != fold))
         return Evolution(seen, replace(settings, population_size=size), rng, odds, clusters)
 
-    if settings.p_spec is None and min(settings.population_size, n_iterations) >= N_FOLDS * _LEAST_ISLAND:
+    if settings.p_spec is None and min(n_rules, n_iterations) >= N_FOLDS * _LEAST_ISLAND:
         stages = []
         for fold in range(n_folds):
-            size, length = (len(range(fold, total, n_folds)) for total in (settings.population_size, n_iterations))
+            size, length = (len(range(fold, total, n_folds)) for total in (n_rules, n_iterations))
             island, n_early = without(fold, size), min(_EARLY_ITERATIONS_A_RULE * size, length // 3)
             own = monitor.within(1 / (n_folds - fold)).part(1 / n_folds)
             early = island.run(n_early, own.part(n_early / length), _EARLY_ROWS, min(size, n_early))
@@ -78,7 +79,7 @@ def train_with_folds(
         rules = joined([each.rules for each in trials])
     else:
         # The pilot's rules must be as mature as the real ones, so it has fewer of them as well as fewer iterations.
-        size = max(int(_PILOT_SHARE * settings.population_size), min(settings.population_size, 100))
+        size = max(int(_PILOT_SHARE * n_rules), min(n_rules, 100))
         length = max(int(_PILOT_SHARE * n_iterations), min(n_iterations, 1000))
         trials = [trial(0, without(0, size).run(length, monitor.phase(_PILOT_SHARE)))]
         rules = Evolution(examples, settings, rng, odds, clusters).run(n_iterations, monitor.part(1 - _PILOT_SHARE))

@@ -17,6 +17,7 @@ from featuregym.lcs.ucs.variation import Space
 
 MAX_POPULATION = 1_000_000
 MAX_CONDITIONS = 20
+RULES_A_CLASS, SIZE_RANGE = 1200, (4000, 12_000)
 ITERATIONS_PER_ROW = 60
 ITERATION_RANGE = (50_000, 300_000)
 _GUIDING_ROWS = 2048
@@ -27,7 +28,7 @@ _WORK_AT_ONCE = 40_000_000  # Iterations × rules between looks at the clock.
 class UCSSettings:
     """The parameters of `UCSClassifier` that shape its learning."""
 
-    population_size: int = 4000
+    population_size: int | None = None
     n_iterations: int | None = None
     max_conditions: int | None = MAX_CONDITIONS
     p_spec: float | None = None
@@ -41,15 +42,18 @@ class UCSSettings:
     max_rules: int | None = None
 
     def __post_init__(self) -> None:
-        check_count("population_size", self.population_size)
-        check_amount("population_size", self.population_size, MAX_POPULATION)
         check_count("nu", self.nu)
         check_amount("theta_ga", self.theta_ga)
-        for name in "n_iterations", "max_conditions", "max_rules":
+        for name in "population_size", "n_iterations", "max_conditions", "max_rules":
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
+        check_amount("population_size", self.population_size or 0, MAX_POPULATION)
         for name in "p_spec", "tournament_share", "crossover_rate", "mutation_rate":
             check_amount(name, getattr(self, name) or 0, 1)
+
+    def size_for(self, n_classes: int) -> int:
+        """Return the most rules. Each class needs enough to vote on every one of its niches."""
+        return self.population_size or int(np.clip(RULES_A_CLASS * n_classes * (self.p_spec is None), *SIZE_RANGE))
 
     def iterations_for(self, n_rows: int) -> int:
         """Return how many rows are shown in all."""
@@ -91,7 +95,7 @@ class Evolution:
         # Mutation tries a new condition for each free place. A narrow table gets the usual number of places all the
         # same, since with fewer tries its rules stay too general.
         width = min(settings.max_conditions or len(features), max(len(features), MAX_CONDITIONS))
-        self._population = empty_population(settings.population_size, width, levels.counts, n_classes)
+        self._population = empty_population(size := settings.size_for(n_classes), width, levels.counts, n_classes)
         guiding = examples.take(stratified_sample(labels, _GUIDING_ROWS, rng, least=50) if is_guided else features[:1])
         self._space = Space(
             rows=rows,
@@ -103,7 +107,7 @@ class Evolution:
             stream=np.array([draw_seed(rng)], np.uint64),
             guide=make_guide(guiding.rows, guiding.labels, levels.counts, guiding.class_weights(settings), is_guided),
         )
-        rates = vars(settings) | {"p_spec": settings.p_spec or 0, "n_coverings": 0}
+        rates = vars(settings) | {"population_size": size, "p_spec": settings.p_spec or 0, "n_coverings": 0}
         self._rates = Rates(*(kind(rates[name]) for name, kind in Rates.__annotations__.items()))
 
     def run(self, n_iterations: int, monitor: Monitor, least_rows: int = 1, n_coverings: int = 0) -> RuleSet:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import balanced_accuracy_score, precision_score, recall_score
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -192,3 +193,12 @@ def test_groups_keep_replicates_from_making_it_sure_of_noise():
 def test_splice_is_learned_although_it_has_sixty_text_columns():
     X, X_test, y, y_test = train_test_split(*fg.load_dataset("splice"), random_state=0)
     assert balanced_accuracy_score(y_test, fg.UCSClassifier(random_state=0).fit(X, y).predict(X_test)) > 0.93
+
+
+def test_many_classes_of_several_niches_each_are_learned_as_a_forest_learns_them():
+    rng = np.random.default_rng(1)
+    niches = rng.integers(120, size=2400)
+    X = (1.3 * rng.normal(size=(120, 8))[niches] + rng.normal(0, 0.6, (2400, 8))) @ rng.normal(size=(8, 14))
+    X, X_test, y, y_test = train_test_split(X, niches % 24, random_state=0)
+    forest = RandomForestClassifier(min_samples_leaf=2, random_state=0).fit(X, y)
+    assert fg.UCSClassifier(random_state=0).fit(X, y).score(X_test, y_test) > forest.score(X_test, y_test) - 0.03
