@@ -41,7 +41,8 @@ class RuleStudy(Study):
             np.array([_effective_rows(units[flags]) for flags in matches.T]),
             np.array([sum(map(partial(_ways_to_choose, table), each)) for each in rules.conditions]),
         )
-        return rules[["rule", "prediction", "support", "accuracy", "vote"]].assign(low=low, high=high)
+        limits = {"low": np.floor(100 * low) / 100, "high": np.ceil(100 * high) / 100}
+        return rules[["rule", "prediction", "support", "accuracy", "vote"]].assign(**limits)
 
     @property
     def fallback(self) -> str:

@@ -34,6 +34,7 @@ def exact_cover(rules: RuleSet, examples: Examples, cap: int, rng: np.random.Gen
         rows = np.append(rows, missed[:_SAMPLE_ROWS])
     few = rules.take(chosen)
     _drop_idle_conditions(few.conditions, few.labels, examples.rows.T.copy(), examples.labels)
+    _shorten_lists(few, examples)
     # Now that they are wider, some rules make others unnecessary.
     few = few.take(_needed(few.coverage(examples.rows), np.argsort(few.numerosity, kind="stable")))
     if (
@@ -43,6 +44,24 @@ def exact_cover(rules: RuleSet, examples: Examples, cap: int, rng: np.random.Gen
     ):
         return None
     return replace(few, numerosity=np.ones_like(few.numerosity))
+
+
+def _shorten_lists(rules: RuleSet, examples: Examples) -> None:
+    """Let each text condition name only the values that it needs or, if they are fewer, those that it must exclude."""
+    features, masks, lengths = rules.conditions
+    for rule, label in enumerate(rules.labels):
+        own = features[rule, : lengths[rule]]
+        for i in np.flatnonzero(examples.levels.is_text[own] & (rules.counts[own] > 2)):
+            meets = masks[rule, : len(own)] >> examples.rows[:, own] & ONE > 0
+            rest, column = np.delete(meets, i, axis=1).all(axis=1), examples.rows[:, own[i]]
+            needed, barred = (
+                np.unique(column[rest & flags]).tolist() for flags in (meets[:, i], examples.labels != label)
+            )
+            count = int(rules.counts[own[i]])
+            if 0 < len(barred) < len(needed) and count not in barred:
+                masks[rule, i] = (2 << count) - 1 - sum(1 << level for level in barred)
+            elif needed:
+                masks[rule, i] = sum(1 << level for level in needed)
 
 
 def _needed(hits: np.ndarray, weakest_first: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from featuregym.kernels.compiling import inlined, kernel
 
 MOST_CONDITIONS = 4
 MOST_VALUES = 3  # That a text condition names, or excludes.
+ROWS_A_VALUE = 5  # Fewer do not earn it a mention.
 RIDGE = 7.0  # Strong, so that a rule of few rows gets a small vote, and broad rules are preferred.
 _MOST_MOVES = 8
 _CHARGE, _CHARGE_A_DIGIT = 0.035, 0.1  # For each nat that it takes to name a condition; for each digit of its cut.
@@ -147,15 +148,22 @@ def _best_condition(
     for side in range(2):
         g = h = n = 0.0
         taken = ZERO
-        n_steps = min(count - 1, MOST_VALUES) * (side == 0 or count > 2) if sheet.is_text[feature] else count - 1
+        n_steps = count - 1
+        if sheet.is_text[feature]:  # Of "in" and "not in", only the one with the shorter list is tried.
+            n_values = 0
+            for level in range(count):
+                n_values += cells[level, 2] >= min(least, ROWS_A_VALUE)
+            n_steps = min(max((n_values - side) // 2, 1), MOST_VALUES) * (count > 1 + side)
         for step in range(n_steps):
             level, sign = count - 1 - step if side else step, 1 - 2 * side
             if sheet.is_text[feature]:  # The values that help most or, to be excluded, least.
                 keenest = -np.inf
                 for other in range(count):
                     keenness = sign * cells[other, 0] / np.sqrt(cells[other, 1] + RIDGE)
-                    if keenness > keenest and not taken & bit(other):
+                    if keenness > keenest and not taken & bit(other) and cells[other, 2] >= min(least, ROWS_A_VALUE):
                         keenest, level = keenness, other
+                if keenest == -np.inf:
+                    break
             g, h, n, taken = g + cells[level, 0], h + cells[level, 1], n + cells[level, 2], taken | bit(level)
             gradient, curvature, rows, mask = g, h, n, taken
             if side and sheet.is_text[feature]:

@@ -15,6 +15,7 @@ from featuregym.lcs.ucs.refining import (
     MOST_CONDITIONS,
     MOST_VALUES,
     RIDGE,
+    ROWS_A_VALUE,
     Draft,
     Sheet,
     candidate_worths,
@@ -226,10 +227,14 @@ class _Additive:
             if not self._sheet.is_text[feature]:
                 ends = (1 << mask.bit_length()) - 1, known & -(mask & -mask)
                 pairs += [(feature, end) for end in ends if end != known]
-            elif mask.bit_count() <= min(MOST_VALUES, count - mask.bit_count()):
-                pairs.append((feature, mask))
-            elif count - mask.bit_count() <= MOST_VALUES:
-                pairs.append((feature, mask | 1 << count))
+                continue
+            sizes = np.bincount(self._sheet.rows[:, feature], minlength=count)[:count]
+            common = sum(1 << level for level in np.flatnonzero(sizes >= ROWS_A_VALUE).tolist())
+            named, excluded = mask & common, ~mask & common
+            if 0 < named.bit_count() <= min(MOST_VALUES, excluded.bit_count()):
+                pairs.append((feature, named))
+            elif 0 < excluded.bit_count() <= min(MOST_VALUES, named.bit_count()):
+                pairs.append((feature, (known | 1 << count) & ~excluded))
         return _draft([feature for feature, _ in pairs], [mask for _, mask in pairs])
 
     def _refit(self, terms: np.ndarray, n_passes: int) -> None:
