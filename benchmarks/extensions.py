@@ -6,8 +6,8 @@ from time import perf_counter
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from rules import tables
 from sklearn.cluster import KMeans
+from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import adjusted_rand_score, balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold
@@ -19,6 +19,14 @@ from timing import header, row
 import featuregym as fg
 
 N_FEATURES = 4
+
+
+def tables():
+    bundled = {name: fg.load_dataset(name) for name in ("glass", "wine", "vehicle", "sonar", "zoo", "mushroom", "cube")}
+    return bundled | {
+        "breast cancer": load_breast_cancer(return_X_y=True, as_frame=True),
+        "digits": load_digits(return_X_y=True, as_frame=True),
+    }
 
 
 def metrics(name, X, y, train, test):
