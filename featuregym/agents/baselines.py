@@ -9,7 +9,7 @@ import numpy as np
 
 from featuregym._base.errors import InputError
 from featuregym.agents.episodes import Player, best_or_stop
-from featuregym.agents.interface import task_of
+from featuregym.agents.interface import task_by_position, task_of
 from featuregym.envs import SelectionEnv
 from featuregym.envs.front import Features
 
@@ -51,7 +51,7 @@ class BeamSearch:
 
     def player(self, env: gymnasium.Env[Any, Any]) -> Player:
         """Return the greedy policy: the feature that gains most beyond its price, until none does."""
-        task = task_of(env)
+        task = task_by_position(env)
 
         def choose(_: Any) -> int:
             gains = np.zeros(len(task.prices))

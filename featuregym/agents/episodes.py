@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from featuregym._base.checks import look_up
-from featuregym.agents.interface import task_of
+from featuregym.agents.interface import task_by_position, task_of
 from featuregym.envs import SelectionEnv
 from featuregym.envs.front import Features
 
@@ -75,7 +75,7 @@ class TopDescriptor:
 
     def player(self, env: gymnasium.Env[Any, Any]) -> Player:
         """Return a function from an observation of `env` to an action."""
-        task = task_of(env)
+        task = task_by_position(env)
         column = look_up("descriptor", self.name, {name: i for i, name in enumerate(task.descriptor_names)})
 
         def choose(_: Any) -> int:

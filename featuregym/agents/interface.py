@@ -5,6 +5,7 @@ from typing import Any, Protocol, cast, runtime_checkable
 import gymnasium
 import numpy as np
 
+from featuregym._base.errors import InputError
 from featuregym.envs import SelectionEnv
 
 
@@ -25,3 +26,18 @@ def task_of(env: gymnasium.Env[Any, Any]) -> SelectionEnv:
     if not isinstance(getattr(env, "unwrapped", None), SelectionEnv):
         raise TypeError(f"Expected one featuregym environment, as gymnasium.make returns it; got {env!r}.")
     return cast(SelectionEnv, env.unwrapped)
+
+
+def task_by_position(env: gymnasium.Env[Any, Any]) -> SelectionEnv:
+    """Like `task_of`, for an agent that takes action j to mean feature j."""
+    task = task_of(env)
+    while isinstance(env, gymnasium.Wrapper):
+        if env.action_space != task.action_space or (
+            isinstance(env, gymnasium.ActionWrapper) and hasattr(type(env), "action_masks")
+        ):
+            raise InputError(
+                f"{type(env).__name__} renumbers the actions, but this agent chooses features by their descriptors. "
+                'Only "tabular" and a stock Stable-Baselines3 model can play through it.'
+            )
+        env = env.env
+    return task

@@ -7,7 +7,7 @@ import numpy as np
 
 from featuregym._base.errors import InputError
 from featuregym.agents.episodes import Player
-from featuregym.agents.interface import task_of
+from featuregym.agents.interface import task_by_position, task_of
 from featuregym.agents.policy import Policy, check_descriptors, shipped_policy
 from featuregym.agents.stepwise import StepwiseSearch
 from featuregym.envs import SelectionEnv
@@ -86,7 +86,7 @@ class LearnedAgent(StepwiseSearch):
         return allowed[np.argsort((task.prices - self.promise(task, features))[allowed], kind="stable")]
 
     def player(self, env: gymnasium.Env[Any, Any]) -> Player:
-        task = task_of(env)
+        task = task_by_position(env)
         return lambda _: self._action(task, task.features)
 
     def _action(self, task: SelectionEnv, features: Features) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from featuregym._base.checks import check_amount
 from featuregym.agents.episodes import Player, best_or_stop, step_gain
-from featuregym.agents.interface import task_of
+from featuregym.agents.interface import task_by_position, task_of
 from featuregym.agents.moves import NONE, Moves, moves_from, n_inputs, plain_weights
 from featuregym.agents.policy import Policy, check_descriptors, shipped_policy
 from featuregym.envs import SelectionEnv
@@ -60,7 +60,7 @@ class LinearAgent:
         self._threshold: float | None = None
 
     def search(self, env: gymnasium.Env[Any, Any], rng: np.random.Generator) -> None:
-        task = task_of(env)
+        task = task_by_position(env)
         assert task.budget is not None
         if self._front is not task.front:
             self._meet_table(task)
@@ -88,7 +88,7 @@ class LinearAgent:
 
     def player(self, env: gymnasium.Env[Any, Any]) -> Player:
         """Return the policy that takes the insertion of the highest value."""
-        task = task_of(env)
+        task = task_by_position(env)
         self._meet_table(task)
 
         def choose(_: Any) -> int:

@@ -16,6 +16,7 @@ _LOGITS_A_PRICE = 30.0  # About what the trained policies give for one unit of s
 _WIDTH = 32
 _FORBIDDEN = -10.0
 _ZOOM = 30.0
+_READ = "allowed", "descriptors", "inserted", "progress"
 
 
 def _network(n_inputs: int, n_outputs: int) -> nn.Sequential:
@@ -36,7 +37,8 @@ class FeatureRows(BaseFeaturesExtractor):
     """Lays an observation out as a row for each feature. Its `features_dim` is the number of descriptors."""
 
     def __init__(self, observation_space: Any) -> None:
-        if not {"allowed", "descriptors", "inserted", "progress"} <= set(getattr(observation_space, "spaces", ())):
+        parts = getattr(observation_space, "spaces", {})
+        if not all(key in parts and len(parts[key].shape) == 1 for key in _READ):
             raise InputError(
                 "The shared network reads the observation's inserted, allowed, descriptors and progress. For a wrapper "
                 "that changes its layout, train a stock Stable-Baselines3 policy, and pass the model as the agent."

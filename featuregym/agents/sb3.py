@@ -24,7 +24,7 @@ except ModuleNotFoundError as error:
         "or pip install '.[sb3]' in a clone."
     ) from error
 
-from featuregym.agents.interface import task_of
+from featuregym.agents.interface import task_by_position, task_of
 from featuregym.agents.networks import MaskedDQN, SharedPolicy, SharedQPolicy
 from featuregym.agents.policy import Policy, shipped_policy
 from featuregym.agents.stepwise import StepwiseSearch
@@ -126,7 +126,7 @@ class _NetworkAgent(StepwiseSearch):
         return allowed[np.argsort(-self._merits(policy, enter(env, features))[allowed], kind="stable")]
 
     def _meet(self, env: gymnasium.Env[Any, Any]) -> SelectionEnv:
-        self.descriptors = check_descriptors(self.descriptors, task := task_of(env))
+        self.descriptors = check_descriptors(self.descriptors, task := task_by_position(env))
         return task
 
     def _defaults(self, task: SelectionEnv) -> dict[str, Any]:

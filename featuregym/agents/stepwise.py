@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from featuregym.agents.episodes import Player, best_or_stop
-from featuregym.agents.interface import task_of
+from featuregym.agents.interface import task_by_position, task_of
 from featuregym.envs import SelectionEnv
 from featuregym.envs.front import Features
 
@@ -31,7 +31,7 @@ class StepwiseSearch:
 
     def player(self, env: gymnasium.Env[Any, Any]) -> Player:
         """Return the policy that takes the most promising feature, until that is not worth its price."""
-        task = task_of(env)
+        task = task_by_position(env)
 
         def choose(_: Any) -> int:
             gains = self.promise(task, task.features)

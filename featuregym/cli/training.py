@@ -1,7 +1,8 @@
 """The command that trains a policy."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,8 @@ from typer import Argument, Option
 from featuregym._base.errors import InputError, warnings_as_notes
 from featuregym.cli import options as shared
 from featuregym.cli.running import INTERRUPTED, errors_as_messages, notice, working
+
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "none": None}
 
 
 def train(
@@ -41,7 +44,8 @@ def train(
     from featuregym.cli.printing import show, table
     from featuregym.report.results import checkpoint_writer
 
-    with errors_as_messages(), warnings_as_notes(), working(f"Training {agent}", max_time) as monitor:
+    given = [*(setting or ()), *(env_setting or ())]
+    with errors_as_messages(), _blaming(given), warnings_as_notes(), working(f"Training {agent}", max_time) as monitor:
         policy = train_policy(
             env,
             agent,
@@ -64,6 +68,17 @@ def train(
     notice(f"Use it with: --agent {out}")
 
 
+@contextmanager
+def _blaming(settings: list[str]) -> Iterator[None]:
+    """Settings go to libraries that find out in their own ways, and often late, that a value will not do."""
+    try:
+        yield
+    except (TypeError, ValueError, AssertionError) as error:
+        if not settings or isinstance(error, InputError):
+            raise
+        raise InputError(f"Training failed with {', '.join(settings)}: {str(error)[:300]}") from None
+
+
 def _named_values(pairs: list[str] | None) -> dict[str, Any]:
     """A value is JSON, or else text."""
     values: dict[str, Any] = {}
@@ -75,5 +90,5 @@ def _named_values(pairs: list[str] | None) -> dict[str, Any]:
             raise InputError(f"{name} has an option of its own. PPO's steps in a rollout are rollout_steps.")
         values[name] = text
         with suppress(ValueError):
-            values[name] = json.loads(text.lower() if text in ("True", "False") else text)
+            values[name] = _FLAGS[text.lower()] if text.lower() in _FLAGS else json.loads(text)
     return values

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -162,6 +163,8 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     ) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
+        if threshold is not None and not isinstance(threshold, Real):
+            raise InputError(f"threshold must be a number, got {threshold!r}.")
         self.render_mode, self.threshold, self.cost = render_mode, threshold, check_amount("cost", cost)
         self._cap = None if max_features is None else check_count("max_features", max_features)
         self._costs, self.max_cost, self.can_stop = costs, max_cost, bool(stop)
@@ -187,7 +190,9 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         )
         if self._shows_prices():
             dearest = max(1, self.prices.max(), *(costs.values() if isinstance(costs, Mapping) else ()))
-            self.observation_space["prices"] = spaces.Box(0, np.float32(dearest), (n,), np.float32)
+            self.observation_space["prices"] = spaces.Box(
+                0, np.float32(ANY_SCORE[1] if source.is_priced else dearest), (n,), np.float32
+            )
 
     # What a task supplies.
 
@@ -300,6 +305,11 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     def is_cached(self, features: Iterable[int]) -> bool:
         """Return whether `evaluate` would be free for these `features`."""
         return self._as_set(features) in self._record
+
+    def is_eligible(self, features: Features) -> bool:
+        """Return whether a set of `features` is within `max_features` and `max_cost`, and has the kept ones."""
+        is_affordable = self.max_cost is None or fits(self.prices[list(features)].sum(), self.max_cost)
+        return is_affordable and len(features) <= self.max_features and set(self.start).issubset(features)
 
     def is_goal(self, score: float) -> bool:
         """Return whether an episode would stop at this `score`."""
@@ -417,6 +427,10 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         check_keep(self.start, cap)
         self.prices = table_prices(self._costs, drawn, self._schema, self.cost, other_names, rng)
         if self.max_cost is not None:
+            if isinstance(self._costs, str) or (self._costs is None and drawn.prices is not None):
+                # Prices that were drawn must not make a task impossible, or training would stop at that reset.
+                needed = self.prices[list(self.start)].sum() if self.start else self.prices[usable > 0].min()
+                self.prices *= min(1, check_amount("max_cost", self.max_cost) / (needed or 1))
             check_cap(self.max_cost, self.prices, self.start, usable.astype(bool))
         self.max_features = min(cap, self._longest_set())
         self.forget()
@@ -431,7 +445,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         return values if values is None or self._rows is None else take_rows(values, self._rows)
 
     def _begin_record(self) -> None:
-        self._record.begin(self.trivial_score, self._is_eligible, self.prices if self.is_priced else None)
+        self._record.begin(self.trivial_score, self.is_eligible, self.prices if self.is_priced else None)
 
     def _refuse_in_search(self, name: str) -> None:
         if self.budget is not None:
@@ -449,10 +463,6 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
 
     def _mask(self) -> np.ndarray:
         return np.append(self._view.allowed, np.int8(1)) if self.can_stop else self._view.allowed.copy()
-
-    def _is_eligible(self, features: Features) -> bool:
-        is_affordable = self.max_cost is None or fits(self.prices[list(features)].sum(), self.max_cost)
-        return is_affordable and len(features) <= self.max_features and set(self.start).issubset(features)
 
     def _enter(self, features: Features) -> tuple[Observation, dict[str, Any]]:
         self.score = score = self._record.score(features, self._measure)

@@ -14,7 +14,8 @@ from gymnasium.envs.registration import EnvSpec
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from featuregym._base.checks import check_count, unknown
+from featuregym._base.checks import check_count, check_positions, unknown
+from featuregym._base.errors import InputError
 from featuregym.agents.baselines import ExhaustiveSearch
 from featuregym.agents.episodes import TopDescriptor
 from featuregym.agents.interface import task_of
@@ -193,6 +194,9 @@ def _judge(task: SelectionEnv, answer: Any, test_score: Any) -> dict[str, float]
     if answer is None:
         rivals = [*front, *task.front.bargains]
         answer = max(rivals, key=lambda each: each.score - price(each.features)).features if rivals else task.start
+    answer = check_positions(answer, len(task.prices))
+    if not task.is_eligible(answer):
+        raise InputError(f"An agent's answer, {answer}, is over max_features or max_cost, or lacks a kept feature.")
     smaller = [[entry for entry in front if len(entry.features) <= size] for size in sizes]
     return {
         "score": float(np.mean([max([task.trivial_score, *(entry.score for entry in each)]) for each in smaller])),

@@ -51,8 +51,8 @@ class Generations:
     def population(self, diagonals: Any) -> None:
         if isinstance(diagonals, pd.DataFrame) and set(diagonals) == set(self.env.feature_names):
             diagonals = diagonals[list(self.env.feature_names)]
-        if len(diagonals) < MIN_POPULATION:
-            raise InputError(f"jDE needs at least {MIN_POPULATION} matrices, got {len(diagonals)}.")
+        if np.ndim(diagonals) != 2 or len(diagonals) < MIN_POPULATION:
+            raise InputError(f"jDE needs at least {MIN_POPULATION} rows of weights, got {np.shape(diagonals)}.")
         self.env.set_population(diagonals)
         largest = np.maximum(self.env.population.max(axis=1, keepdims=True), np.finfo(float).tiny)
         scales = np.sqrt(self.env.population / largest).clip(*SCALE_BOUNDS)

@@ -130,3 +130,26 @@ def test_the_shared_network_plays_any_width_and_its_file_needs_trust(tmp_path):
     command = ["shortlist", "glass", "--agent", str(path), "--folds", "2", "--json"]
     refused, trusted = (CliRunner().invoke(app, command + more) for more in ([], ["--allow-pickle"]))
     assert (refused.exit_code, trusted.exit_code) == (2, 0) and "can run any code" in refused.stderr
+
+
+def test_a_wrapper_that_an_agent_cannot_read_is_refused():
+    class Reversed(gymnasium.ActionWrapper):
+        def action(self, action):
+            return 13 - action
+
+        def action_masks(self):
+            return self.unwrapped.action_masks()[::-1]
+
+    for agent in "linear", "ppo", Alone("greedy"), Alone("learned"):
+        with pytest.raises(fg.InputError, match="renumbers the actions"):
+            fg.solve(Reversed(gymnasium.make(ID)), agent, 20)
+    assert len(fg.solve(Reversed(gymnasium.make(ID, max_features=2)), "tabular", 20, 0)) == 2
+    with pytest.raises(fg.InputError, match="changes its layout"):
+        fg.solve(gymnasium.wrappers.FrameStackObservation(gymnasium.make(ID), 2), "ppo", 25)
+
+
+@pytest.mark.parametrize("option", ["--set=gamma=abc", "--set=monitor=1", "--env=threshold=high", "--set=gamma"])
+def test_a_bad_setting_gets_a_message(option, tmp_path):
+    command = ["train", "ElementInsertion", "--steps", "30", "--dataset", "wine", option, "--out", str(tmp_path / "p")]
+    result = CliRunner().invoke(app, command)
+    assert result.exit_code == 2 and option.split("=")[1] in result.stderr

@@ -162,3 +162,15 @@ def test_an_objective_may_be_a_function():
     named = gymnasium.make(IDS[0], objective="ari").unwrapped
     assert own.progress(own.evaluate([0, 6])) == pytest.approx(named.evaluate([0, 6])) and own.trivial_score == -7
     assert own.reset()[0] in own.observation_space
+
+
+def test_drawn_prices_never_rule_out_a_task_or_leave_the_observation_space():
+    def dear(rng):
+        X, y = fg.make_table(4, rng)
+        X.attrs["costs"] = {X.columns[0]: rng.uniform(0, 30)}
+        return X, y
+
+    capped = gymnasium.make(SHORTLIST, dataset="generated", n_features=4, costs="random", max_cost=0.002)
+    for env in capped, gymnasium.make(SHORTLIST, dataset=dear):
+        observations = [env.reset(seed=seed)[0] for seed in range(15)]
+        assert all(each["allowed"].any() and each in env.observation_space for each in observations)

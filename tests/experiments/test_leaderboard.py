@@ -37,3 +37,10 @@ def test_a_users_environment_tables_and_wrappers_reach_the_workers(wine):
     paired = ttest_rel(by_table["top information"], by_table["greedy"]).confidence_interval()
     row = summarise_leaderboard(one).query("environment == 'own' and agent == 'top information'").iloc[0]
     assert row.test_score_lead + row.test_score_lead_margin == pytest.approx(paired.high)
+
+
+def test_an_answer_over_the_cap_is_refused():
+    cheat = FirstColumn()
+    cheat.answer = tuple(range(5))
+    with pytest.raises(ValueError, match="over max_features"):
+        run_leaderboard({"cheat": cheat}, {"featuregym/Shortlist-v0": {"max_features": 2}}, [5], 1, False)

@@ -5,6 +5,12 @@ import numpy as np
 _POWERS = np.array([0.02, 0.05, 0.1, 0.16, 0.25, 0.4, 0.6, 0.8, 1.0, 1.25, 1.6, 2.0, 2.6, 3.5, 5.0])
 _FLOORS = (1e-9, 0.003, 0.02, 0.1, 0.4)  # Under the paper's high power of accuracy, even a tiny share says something.
 _LEAST_ROWS = 5
+_ROWS_TO_JUDGE = 12
+
+
+def judging_weights(sizes: np.ndarray, balanced: bool) -> np.ndarray:
+    """Return what each class counts in all, given their training rows. One of a few rows is too noisy to count much."""
+    return np.minimum(sizes / _ROWS_TO_JUDGE, 1) ** 2 + 1e-12 if balanced else sizes + 1e-12
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

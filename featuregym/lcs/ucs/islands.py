@@ -4,14 +4,16 @@ By default the population is four islands, each of which never sees one fold. Wi
 whole, and a small pilot run sees no rows of one fold.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from featuregym._base.monitor import Monitor
 from featuregym.data.sampling import stratified_sample
-from featuregym.lcs.ucs.calibration import fit_shares
+from featuregym.lcs.ucs.calibration import fit_shares, judging_weights
 from featuregym.lcs.ucs.rule_set import RuleSet, joined
 from featuregym.lcs.ucs.training import Evolution, Examples, UCSSettings, made_strict, with_votes
 
@@ -54,6 +56,9 @@ def train_with_folds(
     n_iterations, n_folds = settings.iterations_for(len(folds)), folds.max() + 1
     n_rules = settings.size_for(examples.n_classes)
 
+    sizes = np.bincount(examples.labels, minlength=examples.n_classes)
+    fit = partial(_fit, sizes, settings.balanced)
+
     def trial(fold: int, rules: RuleSet) -> _Trial:
         seen, unseen = (np.flatnonzero(flags) for flags in (folds != fold, folds == fold))
         seen = seen[stratified_sample(examples.labels[seen], _MEASURING_ROWS, rng, least=200)]
@@ -75,7 +80,7 @@ def train_with_folds(
             early = island.run(n_early, own.part(n_early / length), _EARLY_ROWS, min(size, n_early))
             late = island.run(length - n_early, own.part(1 - n_early / length), _LATE_ROWS)
             stages.append((trial(fold, early), trial(fold, late)))
-        trials = _suited_to_noise(stages, settings)
+        trials = _suited_to_noise(stages, fit)
         rules = joined([each.rules for each in trials])
     else:
         # The pilot's rules must be as mature as the real ones, so it has fewer of them as well as fewer iterations.
@@ -83,30 +88,26 @@ def train_with_folds(
         length = max(int(_PILOT_SHARE * n_iterations), min(n_iterations, 1000))
         trials = [trial(0, without(0, size).run(length, monitor.phase(_PILOT_SHARE)))]
         rules = Evolution(examples, settings, rng, odds, clusters).run(n_iterations, monitor.part(1 - _PILOT_SHARE))
-    sizes = np.bincount(examples.labels, minlength=examples.n_classes)
-    rules, (calibration, loss) = with_votes(rules, examples, settings), _fit(trials, settings)
+    rules, (calibration, loss) = with_votes(rules, examples, settings), fit(trials)
     if settings.p_spec is None:
         strict = [each._replace(totals=each.strict_totals) for each in trials]
-        if (found := _fit(strict, settings))[1] < loss:
+        if (found := fit(strict))[1] < loss:
             rules, trials, calibration = made_strict(rules), strict, found[0]
     rules = rules.changed(calibration=calibration, prior=sizes / len(folds))
     wrong = np.concatenate([each.totals.argmax(axis=1) != each.labels for each in trials])
     return Trained(rules, [each.rules for each in trials], (wrong.sum() + 1) / (len(wrong) + 2))
 
 
-def _suited_to_noise(stages: list[tuple[_Trial, _Trial]], settings: UCSSettings) -> list[_Trial]:
+def _suited_to_noise(stages: list[tuple[_Trial, _Trial]], fit: Callable[..., tuple[np.ndarray, float]]) -> list[_Trial]:
     """Take the islands as they were early or late, if held-out rows clearly prefer one, and else some of each."""
     early, late = (list(each) for each in zip(*stages, strict=True))
-    losses = [_fit(each, settings)[1] for each in (early, late)]
+    losses = [fit(each)[1] for each in (early, late)]
     if abs(np.log(losses[0] / losses[1])) * np.sqrt(sum(len(each.labels) for each in early)) < _CLEAR_LEAD:
         return [pair[fold % 2] for fold, pair in enumerate(stages)]
     return early if losses[0] < losses[1] else late
 
 
-def _fit(trials: list[_Trial], settings: UCSSettings) -> tuple[np.ndarray, float]:
+def _fit(sizes: np.ndarray, balanced: bool, trials: list[_Trial]) -> tuple[np.ndarray, float]:
     totals, labels = (np.concatenate([getattr(each, name) for each in trials]) for name in ("totals", "labels"))
-    # The judging rows hold more than their share of a rare class.
-    prior = None if settings.balanced else trials[0].rules.prior
-    return fit_shares(
-        totals, labels, (1.0 if prior is None else prior[labels] + 1e-9) / np.bincount(labels)[labels], prior
-    )
+    weights = judging_weights(sizes, balanced)[labels] / np.bincount(labels)[labels]
+    return fit_shares(totals, labels, weights, None if balanced else sizes / sizes.sum())

@@ -28,6 +28,8 @@ class Sheet(NamedTuple):
     counts: np.ndarray  # (features): of levels
     is_text: np.ndarray
     digits: np.ndarray  # (features, 64): of each cut
+    clusters: np.ndarray  # (features): a rule uses at most one feature of each
+    most_conditions: int
     least_rows: np.ndarray  # (classes): that a rule must match
     odds: np.ndarray  # (classes, rows)
     sums: np.ndarray  # (rows): of the odds
@@ -57,8 +59,8 @@ def _charge(sheet: Sheet, feature: int, mask: np.uint64) -> float:
     count, choices = sheet.counts[feature], float(len(sheet.counts))
     if sheet.is_text[feature]:
         n_values = min(count_bits(mask), count + 1 - count_bits(mask))
-        # Among many values, a few always look good by luck.
-        return _CHARGE * (np.log(choices) + n_values * np.log(count) * (1 + count / 2))
+        # Among many values, a few always look good by luck, the more so the fewer the classes.
+        return _CHARGE * (np.log(choices) + n_values * np.log(count) * (1 + count / len(sheet.odds)))
     cut = highest_bit(mask) if mask & ONE else lowest_bit(mask) - 1
     return _CHARGE * np.log(choices * min(count, 16)) + _CHARGE_A_DIGIT * sheet.digits[feature, cut]
 
@@ -95,7 +97,7 @@ def refine(sheet: Sheet, draft: Draft, label: int) -> float:
     cells, value = np.empty((MOST_CONDITIONS + 1, starts[-1], 3)), -np.inf
     for n_moves in range(len(features) + _MOST_MOVES):
         length, least = draft.length[0], sheet.least_rows[label]
-        is_short = length <= MOST_CONDITIONS
+        is_short = length <= sheet.most_conditions
         sums[:], cells[: (length + 1) * is_short] = 0, 0
         charges = np.array([_charge(sheet, features[i], masks[i]) for i in range(length)] + [0.0])
         blamed[:] = length
@@ -123,8 +125,14 @@ def refine(sheet: Sheet, draft: Draft, label: int) -> float:
                 best, place, mask = dropped, i, ZERO
             if is_short:
                 cells[i] += cells[length]
-        for i in range(min(length + 1, MOST_CONDITIONS) * is_short):
+        for i in range(min(length + 1, sheet.most_conditions) * is_short):
             for j in range(d):
+                is_taken = False
+                for other in range(length):
+                    is_kin = sheet.clusters[features[other]] == sheet.clusters[j]
+                    is_taken |= is_kin and other != i and features[other] != j
+                if is_taken:
+                    continue
                 bar = best + charged - charges[i]
                 net, found = _best_condition(sheet, j, cells[i, starts[j] : starts[j + 1]], sums[i], least, bar)
                 if found != ZERO:

@@ -71,7 +71,7 @@ def fit_rules(table: Table, settings: UCSSettings, rng: np.random.Generator, mon
     if settings.p_spec is None:
         odds = _odds_by_information(examples.take(stratified_sample(table.labels, _SCREENING_ROWS, rng, least=50)))
     trained = train_with_folds(examples, folds, settings, rng, monitor.phase(0.8), odds, clusters)
-    rules, few = trained.rules, shorten(trained, examples, folds, settings, rng, monitor)
+    rules, few = trained.rules, shorten(trained, examples, folds, settings, clusters, rng, monitor)
     strongest_first = rules.take(np.argsort(-rules.votes * rules.correct, kind="stable"))
     return RuleModel(tuple(features.tolist()), levels, strongest_first, few)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
+from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import balanced_accuracy_score, precision_score, recall_score
 from sklearn.model_selection import train_test_split
@@ -202,3 +203,24 @@ def test_many_classes_of_several_niches_each_are_learned_as_a_forest_learns_them
     X, X_test, y, y_test = train_test_split(X, niches % 24, random_state=0)
     forest = RandomForestClassifier(min_samples_leaf=2, random_state=0).fit(X, y)
     assert fg.UCSClassifier(random_state=0).fit(X, y).score(X_test, y_test) > forest.score(X_test, y_test) - 0.03
+
+
+@pytest.mark.parametrize(("n_odd", "seed"), [(1, 0), (2, 1), (5, 0), (5, 1), (10, 2), (10, 3)])
+def test_a_few_oddly_labelled_rows_spoil_neither_the_short_model_nor_the_probabilities(n_odd, seed):
+    X, y = load_breast_cancer(return_X_y=True)
+    y = np.where(np.isin(np.arange(len(y)), range(100, 100 + n_odd)), -1, y)
+    model = fg.UCSClassifier(random_state=seed).fit(X, y)
+    for each in model, model.compact():
+        assert each.score(X, y) > 0.75 and (n_odd > 2 or each.predict_proba(X).max(axis=1).mean() > 0.9)
+
+
+def test_many_small_classes_that_one_column_names_each_get_a_rule():
+    y = np.arange(700) % 70
+    X = pd.DataFrame({"a": [f"v{i}" for i in y]})
+    assert fg.UCSClassifier(random_state=0).fit(X, y).compact().score(X, y) > 0.85
+
+
+@pytest.mark.parametrize("limit", [{"max_conditions": 1}, {"feature_clusters": [0] * 13}])
+def test_the_short_model_keeps_to_the_limits_on_a_rule(wine, limit):
+    rules = fg.UCSClassifier(random_state=0, **limit).fit(*wine).compact().rules_
+    assert {len({each.feature for each in conditions}) for conditions in rules.conditions} == {1}
