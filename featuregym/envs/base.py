@@ -1,52 +1,37 @@
 """The episode that every task shares: pick a feature, score the set, pay the reward."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
 import numpy as np
-import pandas as pd
 from gymnasium import spaces
 
-from featuregym._base.checks import check_amount, check_count, check_positions, unknown
+from featuregym._base.checks import check_amount, check_count, unknown
 from featuregym._base.errors import InputError
-from featuregym._base.monitor import Monitor
-from featuregym.data.encoding import Encoder
 from featuregym.data.groups import encode_groups
 from featuregym.data.labels import holds_numbers
-from featuregym.data.prices import check_cap, fits
+from featuregym.data.prices import check_cap
 from featuregym.data.sampling import Seed, make_rng, take_rows
-from featuregym.data.schema import Schema, check_keep
+from featuregym.data.schema import check_keep
 from featuregym.data.table import Table
 from featuregym.envs import rendering
 from featuregym.envs.dealing import as_given, table_prices, widened, with_test_rows
-from featuregym.envs.descriptors import DESCRIPTORS, Describer
-from featuregym.envs.front import Entry, Features, Front, front_frame
+from featuregym.envs.front import Features
 from featuregym.envs.pool import Pool
-from featuregym.envs.record import Budget, Record
+from featuregym.envs.record import Record
 from featuregym.envs.sources import Drawn, Needs, TableSource, table_source
-from featuregym.envs.views import Descriptors, View, Views
-from featuregym.evolution.metrics import lay_out
-from featuregym.scoring.vote import NeighbourVote
-
-Observation = dict[str, np.ndarray]
+from featuregym.envs.task import Choices as Choices
+from featuregym.envs.task import Observation, Task
 
 DEFAULT_MAX_FEATURES = 10
 MAX_WASTED_STEPS = 50
 ANY_SCORE = (-1e37, 1e37)  # The range of a user's score: well within float32.
 
 
-class Choices(NamedTuple):
-    """What the actions are called, and which of them can ever help."""
-
-    schema: Schema
-    usable: np.ndarray
-
-
-class SelectionEnv(gymnasium.Env[Any, Any]):
+class SelectionEnv(Task, gymnasium.Env[Any, Any]):
     """Choose features one at a time. A task supplies the score, and says which features remain allowed.
 
     Parameters
@@ -122,20 +107,7 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}  # noqa: RUF012
-    name = "Selection"  # Finds the shipped policies.
-    score_range = (-1.0, 1.0)
-    descriptor_names: tuple[str, ...] = DESCRIPTORS
-    # The descriptor that estimates a set's score once a feature joins it, and those that best foretell that score.
-    forecast = "separation"
-    guide: tuple[str, ...] = ("separation", "correction", "partial_relevance")
-    lookahead = 0  # How many sets `stepwise` may follow at once by `promise`. With 0, it goes by scores.
-    views_hold_scores = False  # If so, a search pays an evaluation for the view of a set that it has not scored.
-    perfect_score = 1.0
-    trivial_score: float
-    sample: Table
-    _no_forecast = 0.0  # That of the empty set.
     _rows: np.ndarray | None  # Those that are not test rows.
-    _test: tuple[Any, Any] | None
     _groups: Any = None
     _is_number: bool | None = None
     _n_spare_parts = 0
@@ -193,161 +165,6 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
             self.observation_space["prices"] = spaces.Box(
                 0, np.float32(ANY_SCORE[1] if source.is_priced else dearest), (n,), np.float32
             )
-
-    # What a task supplies.
-
-    def _prepare(self, X: Any, y: Any, rng: np.random.Generator) -> Choices:
-        """Get ready to score a new table, and set `trivial_score` and the `sample` that descriptors look at."""
-        raise NotImplementedError
-
-    def _measure(self, features: Features) -> Entry:
-        """Score a non-empty set. A score of NaN says that it cannot be scored."""
-        raise NotImplementedError
-
-    def _close(self, features: Features, allowed: np.ndarray) -> None:
-        """Clear the flags of features that may not join `features`."""
-        allowed[list(features)] = 0
-
-    def _longest_set(self) -> int:
-        return len({*np.flatnonzero(self._usable).tolist(), *self.start})
-
-    def _shows_prices(self) -> bool:
-        return self.is_priced
-
-    def _kept(self, keep: Any) -> Features:
-        """Return the choices that `keep` stands for."""
-        return self._schema.positions(keep)
-
-    def _make_descriptors(self) -> Descriptors:
-        encoder = Encoder.fit(self.sample)
-        return Describer(self.sample, encoder, lay_out(self.sample, encoder, "ari")[1])
-
-    def _paid_score(self, features: Features, score: float) -> float:
-        """Return the score whose change is the reward."""
-        return score
-
-    def _score_new_rows(self, entry: Entry, X: Any, y: Any) -> float:
-        """Score a set on rows that the task has not seen; by default, by the vote of the `sample`."""
-        vote = NeighbourVote(self.sample, np.random.default_rng(0))
-        return vote.on_new_rows(self.sample.with_new_rows(X, y)).score(entry.features)
-
-    # What a search may ask, without playing an episode.
-
-    @property
-    def n_evaluations(self) -> int:
-        return self._record.n_evaluations
-
-    @property
-    def front(self) -> Front:
-        return self._record.front
-
-    @property
-    def budget(self) -> Budget | None:
-        return self._record.budget
-
-    @property
-    def draws_tables(self) -> bool:
-        """Whether resets may bring another table."""
-        return self._source is not None
-
-    @property
-    def is_priced(self) -> bool:
-        """Whether features have prices of their own."""
-        return self._is_priced
-
-    def charge(self, features: Features) -> float:
-        """Return the price of some `features`. Without `costs` it is 0, since sets of one size then cost the same."""
-        return float(self.prices[list(features)].sum()) if self.is_priced else 0.0
-
-    def net(self, features: Iterable[int]) -> float:
-        """Return the score of some `features`, less their `charge`."""
-        features = self._as_set(features)
-        return self.evaluate(features) - self.charge(features)
-
-    def evaluate(self, features: Iterable[int]) -> float:
-        """Return the score of any set of `features`, by position. Counts as an evaluation unless it is cached.
-
-        A set that is over `max_features` or `max_cost`, or lacks a kept feature, stays out of the front.
-        """
-        return self._record.score(self._as_set(features), self._measure)
-
-    def view(self, features: Iterable[int]) -> View:
-        """Return the flags and descriptors of any set of `features`, without scoring it. Do not change the arrays."""
-        features = self._as_set(features)
-        if self.views_hold_scores and self.budget is not None:
-            self._record.score(features, self._measure, is_offered=False)
-        return self._views[features]
-
-    def foretold(self, features: Iterable[int]) -> np.ndarray:
-        """Return what each feature would add to the score of some `features`, going by its forecast alone."""
-        features = self._as_set(features)
-        forecasts = self.view(features).descriptors[:, self.descriptor_names.index(self.forecast)].astype(float)
-        gains = (forecasts - (forecasts[features[0]] if features else self._no_forecast)) / (1 - self._no_forecast)
-        return gains * (self.perfect_score - self.trivial_score)
-
-    def promise(self, features: Iterable[int]) -> np.ndarray:
-        """Return the task's best hand-made guess of what each feature would add to some `features`."""
-        return self.foretold(features)
-
-    def observe(self, features: Iterable[int]) -> Observation:
-        """Return what an agent would see with these `features` inserted. It evaluates them."""
-        features = self._as_set(features)
-        return self._observe(self._views[features], self._record.score(features, self._measure))
-
-    def allowed(self, features: Iterable[int]) -> np.ndarray:
-        """Return the positions of the features that may join a set of `features`."""
-        return np.flatnonzero(self._flags(self._as_set(features)))
-
-    def progress(self, score: float) -> float:
-        """Return a `score` on a scale from 0 (trivial) to 1 (perfect)."""
-        return (score - self.trivial_score) / (abs(self.perfect_score - self.trivial_score) or 1.0)
-
-    def is_cached(self, features: Iterable[int]) -> bool:
-        """Return whether `evaluate` would be free for these `features`."""
-        return self._as_set(features) in self._record
-
-    def is_eligible(self, features: Features) -> bool:
-        """Return whether a set of `features` is within `max_features` and `max_cost`, and has the kept ones."""
-        is_affordable = self.max_cost is None or fits(self.prices[list(features)].sum(), self.max_cost)
-        return is_affordable and len(features) <= self.max_features and set(self.start).issubset(features)
-
-    def is_goal(self, score: float) -> bool:
-        """Return whether an episode would stop at this `score`."""
-        return self.threshold is not None and score >= self.threshold
-
-    def test_score(self, features: Iterable[int]) -> float:
-        """Return the score of some `features` on the `test_rows`. It is refused while a search runs."""
-        self._refuse_in_search("test_score")
-        if self._test is None:
-            raise InputError("test_score needs an environment that was made with test_rows=True.")
-        features = self._as_set(features)
-        if not features:
-            return self.trivial_score
-        known = (entry for entry in self.front.ranked.get(len(features), ()) if entry.features == features)
-        entry = next(known, None) or self._measure(features)
-        return self.trivial_score if np.isnan(entry.score) else self._score_new_rows(entry, *self._test)
-
-    def found(self) -> list[Entry]:
-        """Return the best set of each size, which must not be none."""
-        if not self.front.ranked:
-            raise InputError("The agent did not try any feature.")
-        return self.front.best()
-
-    def front_frame(self) -> pd.DataFrame:
-        """Return the best set of each size or, given `costs`, at each price, with the features' names."""
-        return front_frame(self.front.shown(), self.feature_names, self.front.prices)
-
-    def forget(self) -> None:
-        """Clear the front, the scores and the descriptors, so that another agent starts afresh on the same task."""
-        self._begin_record()
-        n_numbers = len(self.feature_names) * len(self.descriptor_names)
-        self._views = Views(self._flags, self._make_descriptors, n_numbers, is_pooled=self._source is not None)
-
-    def limited(self, max_evaluations: int, monitor: Monitor) -> AbstractContextManager[Budget]:
-        """Return a context that ends its block after `max_evaluations`, or when `monitor` expires."""
-        return self._record.limited(check_count("max_evaluations", max_evaluations), monitor)
-
-    # Gymnasium's interface.
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -444,23 +261,6 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         """Return an argument that has a value for each row, without those of the test rows."""
         return values if values is None or self._rows is None else take_rows(values, self._rows)
 
-    def _begin_record(self) -> None:
-        self._record.begin(self.trivial_score, self.is_eligible, self.prices if self.is_priced else None)
-
-    def _refuse_in_search(self, name: str) -> None:
-        if self.budget is not None:
-            raise InputError(f"{name} is closed while a search runs, because it would give scores outside the budget.")
-
-    def _as_set(self, features: Iterable[int]) -> Features:
-        return check_positions(features, len(self.feature_names))
-
-    def _flags(self, features: Features) -> np.ndarray:
-        allowed = self._usable * np.int8(len(features) < self.max_features)
-        self._close(features, allowed)
-        if self.max_cost is not None:
-            allowed *= fits(self.prices + self.prices[list(features)].sum(), self.max_cost)
-        return allowed
-
     def _mask(self) -> np.ndarray:
         return np.append(self._view.allowed, np.int8(1)) if self.can_stop else self._view.allowed.copy()
 
@@ -469,13 +269,3 @@ class SelectionEnv(gymnasium.Env[Any, Any]):
         self.features, self._paid = features, self._paid_score(features, score)
         self._view = view = self._views[features]
         return self._observe(view, score), {"action_mask": self._mask(), "score": score}
-
-    def _observe(self, view: View, score: float) -> Observation:
-        prices = {"prices": self.prices.astype(np.float32)} if self._shows_prices() else {}
-        return prices | {
-            "inserted": view.inserted.copy(),
-            "allowed": view.allowed.copy(),
-            "score": np.array([score], np.float32),
-            "progress": np.array([max(-1.0, min(self.progress(score), 1.0))], np.float32),
-            "descriptors": view.descriptors.flatten(),
-        }
