@@ -56,8 +56,9 @@ def long_file(folder):
         path, index=False
     )
     header("Reading a clean CSV of 1,000,000 × 22", "Reader", "Seconds", "MB added at the peak")
-    for reader in "pandas.read_csv", "featuregym.read_table":
-        row(f"`{reader}`", *subprocess.check_output([sys.executable, __file__, reader, path], text=True).split())
+    for reader in "pandas.read_csv", "featuregym.read_table":  # The best of five, since fresh memory varies in speed.
+        runs = [subprocess.check_output([sys.executable, __file__, reader, path], text=True).split() for _ in range(5)]
+        row(f"`{reader}`", *min(runs, key=lambda run: float(run[0])))
 
 
 def read_once(reader, path):

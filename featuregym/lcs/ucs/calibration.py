@@ -41,12 +41,14 @@ def log_losses(
 
     One row's worth of every label is doubted, so that a few rows that are all right cannot justify certainty.
     """
-    gaps = logits - pivot
-    gaps = np.ascontiguousarray((gaps - gaps.max(axis=1, keepdims=True)).T, np.float32)
-    scaled = scales.astype(np.float32)[:, None, None] * gaps + np.reshape(pivot, (-1, 1)).astype(np.float32)
-    doubt = 1 / (len(labels) + 2)
-    right = (1 - doubt) * scaled[:, labels, np.arange(len(labels))] + doubt * scaled.mean(axis=1)
-    return (np.log(np.exp(scaled).sum(axis=1)) - right) @ weights / weights.sum()
+    gaps = np.array((logits - pivot).T, np.float32, order="C")
+    gaps -= gaps.max(axis=0)
+    pivots, scales = np.broadcast_to(pivot, len(gaps)).astype(np.float32), scales.astype(np.float32)
+    doubt, weights = 1 / (len(labels) + 2), weights / weights.sum()
+    right = (1 - doubt) * gaps[labels, np.arange(len(labels))] + doubt * gaps.mean(axis=0)
+    fixed = (1 - doubt) * pivots[labels] + doubt * pivots.mean()
+    sums = np.exp(pivots) @ np.exp(scales[:, None, None] * gaps)
+    return np.log(sums) @ weights - scales * (right @ weights) - fixed @ weights
 
 
 def fit_shares(
