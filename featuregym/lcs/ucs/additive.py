@@ -46,6 +46,9 @@ class Additive:
         (levels, rows, labels, k), n = examples, len(examples.rows)
         least = np.minimum(max(_LEAST_ROWS, _LEAST_SHARE * n), np.maximum(np.bincount(labels, minlength=k) // 2, 1))
         weights, odds = setup.row_weights[labels] / setup.row_weights[labels].mean(), np.ones((k, n))
+        # Where most classes are tiny, the ridge would leave no rule worth its charge.
+        sizes = np.bincount(labels)
+        weights *= max(1, _LEAST_ROWS / np.median(sizes[sizes > 0]))
         self._sheet = Sheet(
             rows,
             labels,

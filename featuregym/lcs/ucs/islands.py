@@ -23,6 +23,7 @@ _PILOT_SHARE = 0.2
 # An island first grows broad rules under little pressure, which suits noise, and then ever finer ones.
 _EARLY_ITERATIONS_A_RULE, _EARLY_ROWS, _LATE_ROWS = 3, 12, 2
 _CLEAR_LEAD = 1.0  # In log loss times the square root of the rows.
+_CALIBRATING_CELLS = 100_000
 _JUDGING_ROWS, _MEASURING_ROWS = 500, 20_000  # For each fold.
 
 
@@ -109,5 +110,7 @@ def _suited_to_noise(stages: list[tuple[_Trial, _Trial]], fit: Callable[..., tup
 
 def _fit(sizes: np.ndarray, balanced: bool, trials: list[_Trial]) -> tuple[np.ndarray, float]:
     totals, labels = (np.concatenate([getattr(each, name) for each in trials]) for name in ("totals", "labels"))
+    some = slice(None, None, max(1, min(totals.size // _CALIBRATING_CELLS, len(labels) // _JUDGING_ROWS)))
+    totals, labels = totals[some], labels[some]
     weights = judging_weights(sizes, balanced)[labels] / np.bincount(labels)[labels]
     return fit_shares(totals, labels, weights, None if balanced else sizes / sizes.sum())

@@ -61,6 +61,8 @@ def shorten(
         model.revise(monitor)
         rules, pivot = model.as_rules(), _log_shares(sample, setup.row_weights)
         votes, head_starts = scale * model.votes[k:], pivot + scale * (model.votes[:k] - pivot)
+        if not len(rules):  # No condition matches enough rows, so the population's best stands in, with a token vote.
+            rules, votes = trained.rules.take(np.argsort(-trained.rules.correct, kind="stable")[:1]), np.zeros(1)
     head_starts = (head_starts - head_starts.min()).round(2)
     if (leads := head_starts == head_starts.max()).sum() > 1:  # Else the spelling of the classes would settle it.
         head_starts[(trained.rules.prior * leads).argmax()] += 0.01

@@ -224,3 +224,11 @@ def test_many_small_classes_that_one_column_names_each_get_a_rule():
 def test_the_short_model_keeps_to_the_limits_on_a_rule(wine, limit):
     rules = fg.UCSClassifier(random_state=0, **limit).fit(*wine).compact().rules_
     assert {len({each.feature for each in conditions}) for conditions in rules.conditions} == {1}
+
+
+def test_the_short_model_copes_with_tiny_classes_and_with_no_rule_worth_having():
+    y = np.arange(60) // 3
+    X = (y + np.random.default_rng(0).normal(0, 0.05, 60))[:, None]
+    assert fg.UCSClassifier(random_state=0).fit(X, y).compact().score(X, y) > 0.8
+    names = pd.DataFrame({"name": [f"n{i}" for i in range(30)]})
+    assert len(fg.UCSClassifier(random_state=0).fit(names, np.arange(30) % 2).compact().predict(names)) == 30
