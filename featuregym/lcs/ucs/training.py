@@ -48,8 +48,10 @@ class UCSSettings:
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
         check_amount("population_size", self.population_size or 0, MAX_POPULATION)
-        for name in "p_spec", "tournament_share", "crossover_rate", "mutation_rate":
-            check_amount(name, getattr(self, name) or 0, 1)
+        if self.p_spec is not None:
+            check_amount("p_spec", self.p_spec, 1)
+        for name in "tournament_share", "crossover_rate", "mutation_rate":
+            check_amount(name, getattr(self, name), 1)
 
     def size_for(self, n_classes: int) -> int:
         """Return the most rules. Each class needs enough to vote on every one of its niches."""

@@ -232,3 +232,10 @@ def test_the_short_model_copes_with_tiny_classes_and_with_no_rule_worth_having()
     assert fg.UCSClassifier(random_state=0).fit(X, y).compact().score(X, y) > 0.8
     names = pd.DataFrame({"name": [f"n{i}" for i in range(30)]})
     assert len(fg.UCSClassifier(random_state=0).fit(names, np.arange(30) % 2).compact().predict(names)) == 30
+
+
+@pytest.mark.parametrize("name", ["tournament_share", "crossover_rate", "mutation_rate"])
+@pytest.mark.parametrize("value", [None, ""])
+def test_a_rate_that_is_no_number_is_refused(name, value):
+    with pytest.raises(ValueError, match=f"{name} must be a number from 0 to 1"):
+        fg.UCSClassifier(**{name: value}).fit(np.arange(20)[:, None], np.arange(20) % 2)
