@@ -98,9 +98,11 @@ def check_descriptors(known: tuple[str, ...] | None, task: SelectionEnv) -> tupl
 
 def shipped_policy(agent: str, task: SelectionEnv) -> Policy | None:
     """Return the policy learned on a task's environment, or else any that has its descriptors."""
-    paths = [SHIPPED / f"{agent}-{name}.fgp" for name in (task.name, "ElementInsertion", "Shortlist")]
-    policies = (_load_once(path) for path in paths if path.exists())
-    return next((policy for policy in policies if policy.descriptors == task.descriptor_names), None)
+    policies = (_shipped(agent, name) for name in (task.name, "ElementInsertion", "Shortlist"))
+    return next((policy for policy in policies if policy and policy.descriptors == task.descriptor_names), None)
 
 
-_load_once = cache(Policy.load)
+@cache
+def _shipped(agent: str, env_name: str) -> Policy | None:
+    path = SHIPPED / f"{agent}-{env_name}.fgp"
+    return Policy.load(path) if path.exists() else None

@@ -13,12 +13,6 @@ def judging_weights(sizes: np.ndarray, balanced: bool) -> np.ndarray:
     return np.minimum(sizes / _ROWS_TO_JUDGE, 1) ** 2 + 1e-12 if balanced else sizes + 1e-12
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    """Return the probabilities along the last axis."""
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
-
-
 def from_shares(totals: np.ndarray, prior: np.ndarray, power: float, usual_power: float, floor: float) -> np.ndarray:
     """Return probabilities that keep the order of the votes; where there are none, the `prior`.
 

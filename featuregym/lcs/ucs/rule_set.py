@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from featuregym.kernels.bits import ONE, bit, lowest_bit
 from featuregym.kernels.compiling import kernel
 from featuregym.kernels.lanes import WIDTH, load, splat, store, total, where_set
-from featuregym.lcs.ucs.calibration import from_shares, softmax
+from featuregym.lcs.ucs.calibration import from_shares
 from featuregym.lcs.ucs.index import Conditions, Index, empty_index, enter, match
 
 _ROWS_AT_ONCE = 1 << 16
@@ -84,7 +85,7 @@ class RuleSet:
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """Return each class's probability, for rows of levels."""
         if len(self.head_starts):  # Rounding settles a tie as adding the printed votes by hand would.
-            return softmax(np.round(self.totals(rows) + self.head_starts, 4))
+            return softmax(np.round(self.totals(rows) + self.head_starts, 4), axis=-1)
         return from_shares(self.totals(rows), self.prior, *self.calibration)
 
     def coverage(self, rows: np.ndarray) -> np.ndarray:
