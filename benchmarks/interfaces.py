@@ -80,7 +80,10 @@ def environments():
         return actions.size / min(timed(lambda: [env.step(each) for each in actions], 0)[0] for _ in range(4))
 
     header("Environments on Wine", "Environment", "ms an uncached step", "Cached steps a second, 8 in a sync vector")
-    for env_id in [*(name for name in gymnasium.registry if name.startswith("featuregym/")), "CartPole-v1"]:
+    for env_id in [
+        *(name for name in gymnasium.registry if name.startswith("featuregym/") and "Acquisition" not in name),
+        "CartPole-v1",
+    ]:
         env, cycle = gymnasium.make(env_id), np.arange(1100) % 4
         uncached = ""
         if env_id != "CartPole-v1":

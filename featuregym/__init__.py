@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from featuregym.agents.training import train_policy as train_policy
     from featuregym.data.bundled import load_dataset as load_dataset
     from featuregym.data.generators import make_cube as make_cube
+    from featuregym.data.generators import make_look_ahead as make_look_ahead
     from featuregym.data.generators import make_table as make_table
     from featuregym.data.reading import read_table as read_table
     from featuregym.experiments.cross_validation import run_experiment as run_experiment
     from featuregym.lcs.ucs.classifier import UCSClassifier as UCSClassifier
     from featuregym.scoring.kmeans_scorer import score_metrics as score_metrics
     from featuregym.scoring.objectives import f_measure as f_measure
+    from featuregym.selection.adaptive import AdaptiveClassifier as AdaptiveClassifier
     from featuregym.selection.agent_selector import AgentSelector as AgentSelector
     from featuregym.selection.feature_clusters import FeatureClusterSelector as FeatureClusterSelector
     from featuregym.selection.redml import EDML as EDML
@@ -42,12 +44,13 @@ _NAMES = {
     "agents.policy": ["Policy"],
     "agents.training": ["train_policy"],
     "data.bundled": ["load_dataset"],
-    "data.generators": ["make_cube", "make_table"],
+    "data.generators": ["make_cube", "make_look_ahead", "make_table"],
     "data.reading": ["read_table"],
     "experiments.cross_validation": ["run_experiment"],
     "lcs.ucs.classifier": ["UCSClassifier"],
     "scoring.kmeans_scorer": ["score_metrics"],
     "scoring.objectives": ["f_measure"],
+    "selection.adaptive": ["AdaptiveClassifier"],
     "selection.agent_selector": ["AgentSelector"],
     "selection.feature_clusters": ["FeatureClusterSelector"],
     "selection.redml": ["EDML", "REDML"],
@@ -62,11 +65,15 @@ _ENVIRONMENTS = {
     "ClusterChoice-v0": "cluster_choice:ClusterChoiceEnv",
     "FeatureSelection-v0": "feature_selection:FeatureSelectionEnv",
     "Shortlist-v0": "shortlist:ShortlistEnv",
+    "Acquisition-v0": "acquisition.single:AcquisitionEnv",
 }
+_VECTOR_ENVIRONMENTS = {"Acquisition-v0": "featuregym.envs.acquisition.vector:AcquisitionVectorEnv"}
 
 for _name, _entry_point in _ENVIRONMENTS.items():
     if f"featuregym/{_name}" not in gymnasium.registry:
-        gymnasium.register(f"featuregym/{_name}", entry_point=f"featuregym.envs.{_entry_point}")
+        gymnasium.register(
+            f"featuregym/{_name}", f"featuregym.envs.{_entry_point}", vector_entry_point=_VECTOR_ENVIRONMENTS.get(_name)
+        )
 
 
 def __getattr__(name: str) -> Any:

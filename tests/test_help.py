@@ -10,6 +10,8 @@ from sklearn.base import BaseEstimator
 
 import featuregym as fg
 from featuregym._base.docstrings import entries, split_sections
+from featuregym.envs.acquisition.cases import make_cases
+from featuregym.envs.acquisition.single import AcquisitionEnv
 from featuregym.experiments.leaderboard import run_leaderboard, summarise_leaderboard
 
 PACKAGES = [import_module(f"featuregym{name}") for name in ("", ".agents", ".data.reading", ".envs", ".report")]
@@ -22,6 +24,7 @@ EXPORTED = [getattr(package, name) for package in PACKAGES for name in package._
 PUBLIC = [*filter(callable, EXPORTED), *ENVIRONMENTS, run_leaderboard, summarise_leaderboard]
 ESTIMATORS = [each for each in PUBLIC if inspect.isclass(each) and issubclass(each, BaseEstimator)]
 KEYWORDS_GO_TO = dict.fromkeys(ENVIRONMENTS, fg.envs.SelectionEnv) | {fg.read_table: fg.data.reading.ReadOptions}
+KEYWORDS_GO_TO[AcquisitionEnv] = make_cases
 
 
 def named(each):

@@ -24,6 +24,11 @@ class Agent(Protocol):
 def task_of(env: gymnasium.Env[Any, Any]) -> SelectionEnv:
     """Return the featuregym environment inside any wrappers."""
     if not isinstance(getattr(env, "unwrapped", None), SelectionEnv):
+        if getattr(getattr(env, "spec", None), "name", None) == "Acquisition":
+            raise TypeError(
+                "Acquisition-v0 measures rows, and these agents choose one set of columns. Train a stock "
+                "Stable-Baselines3 algorithm on it, or use AdaptiveClassifier."
+            )
         raise TypeError(f"Expected one featuregym environment, as gymnasium.make returns it; got {env!r}.")
     return cast(SelectionEnv, env.unwrapped)
 

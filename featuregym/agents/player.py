@@ -54,13 +54,18 @@ class PolicyPlayer:
         with borrowed_global_rng(np.random.default_rng(0)):
             return self._episode(env, self._model_for(env), deterministic=True)
 
+    def scaled(self, observation: Any) -> Any:
+        """Return an observation as the model saw them in training."""
+        return observation if self._normalise is None else self._normalise(observation)
+
     def _episode(self, env: gymnasium.Env[Any, Any], model: Any, deterministic: bool) -> Player:
         accepted, memory = signature(model.predict).parameters, {"state": None, "episode_start": np.ones(1, bool)}
 
         def choose(observation: Any) -> int:
             offered = memory | {"deterministic": deterministic, "action_masks": action_masks(env)}
-            observation = observation if self._normalise is None else self._normalise(observation)
-            answer = model.predict(observation, **{name: offered[name] for name in offered if name in accepted})
+            answer = model.predict(
+                self.scaled(observation), **{name: offered[name] for name in offered if name in accepted}
+            )
             action, state = answer if isinstance(answer, tuple) else (answer, None)
             memory.update(state=state, episode_start=np.zeros(1, bool))
             return int(np.asarray(action).item())

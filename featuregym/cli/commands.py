@@ -12,6 +12,7 @@ from typer import Argument, Context, Option
 
 from featuregym._base.errors import warnings_as_notes
 from featuregym.cli import options as shared
+from featuregym.cli.asking import ask
 from featuregym.cli.running import INTERRUPTED, errors_as_messages, notice, working
 from featuregym.cli.training import train
 
@@ -36,6 +37,10 @@ def shortlist(
     max_features: shared.MaxFeatures = None,
     costs: Annotated[Path | None, Option(metavar="FILE", help="A table of names and prices; 1 where absent.")] = None,
     max_cost: Annotated[float | None, Option(min=0, metavar="X", help="A cap on the sum of the prices.")] = None,
+    adaptive: Annotated[
+        float | None,
+        Option(metavar="MEAN_COST", help="Measure row by row, at this mean price. The caps are then for one row."),
+    ] = None,
     task: Annotated[
         str | None, Option(metavar="[classes|number]", help="What the label is. Default: as it looks.")
     ] = None,
@@ -68,7 +73,7 @@ def shortlist(
     number_duplicates: shared.NumberDuplicates = False,
 ) -> None:
     """Find the few columns that predict a class or a number. Start here."""
-    from featuregym.cli.printing import show_shortlist_study
+    from featuregym.cli.printing import show_adaptive_study, show_shortlist_study
     from featuregym.data.reading.price_list import read_prices
     from featuregym.studies.shortlist_study import study_shortlist
 
@@ -82,8 +87,13 @@ def shortlist(
         prices = (
             None if costs is None else read_prices(costs, reading.X, [*reading.left_out, str(reading.y.name)], decimal)
         )
+        study: Callable[..., Any] = study_shortlist
+        if adaptive is not None:
+            from featuregym.studies.adaptive_study import study_adaptive
+
+            study = partial(study_adaptive, mean_cost=adaptive)
         return partial(
-            study_shortlist,
+            study,
             problem,
             agent=shared.agent_of(context),
             costs=prices,
@@ -92,7 +102,7 @@ def shortlist(
             threshold=threshold,
         )
 
-    _run_study(context, prepare, show_shortlist_study)
+    _run_study(context, prepare, show_shortlist_study if adaptive is None else show_adaptive_study)
 
 
 @app.command()
@@ -237,7 +247,7 @@ def _run_study(context: Context, prepare: Callable[..., Any], show: Callable[[An
 @app.command()
 def apply(
     context: Context,
-    model: Annotated[Path, Argument(help="A model.fgm, or the folder that holds it.")],
+    model: shared.Model,
     table: shared.Table,
     out: Annotated[
         Path | None,
@@ -268,7 +278,7 @@ def apply(
     with errors_as_messages():
         if out is not None:
             check_target(out, overwrite)
-        fitted = load(model / "model.fgm" if model.is_dir() else model)
+        fitted = load(shared.model_file(model))
         result, is_typed, notes = apply_model(
             fitted, table, shared.read_options(context), accept_unit or (), positive, threshold
         )
@@ -279,6 +289,7 @@ def apply(
             write_table(result, out, overwrite, is_typed)
 
 
+app.command()(ask)
 app.command()(train)
 
 

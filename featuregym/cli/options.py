@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from featuregym.data.reading.options import ReadOptions
 
 Table = Annotated[str, Argument(help="A CSV, TSV, .data, ARFF, xlsx or parquet file, or a bundled name such as wine.")]
+Model = Annotated[Path, Argument(help="A model.fgm, or the folder that holds it.")]
 Target = Annotated[
     str | None, Option(metavar="COL", help="The label. Default: class, label, target, or the last column.")
 ]
@@ -59,6 +60,11 @@ def read_options(context: Context) -> "ReadOptions":
 
     given = context.params
     return ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions) if field.name in given})
+
+
+def model_file(path: Path) -> Path:
+    """Return a model's file, given that or its folder."""
+    return path / "model.fgm" if path.is_dir() else path
 
 
 def agent_of(context: Context) -> Any:

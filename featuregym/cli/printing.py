@@ -13,6 +13,7 @@ from rich.text import Text
 from featuregym._base.text import listing, printable
 
 if TYPE_CHECKING:
+    from featuregym.studies.adaptive_study import AdaptiveStudy
     from featuregym.studies.metric_study import MetricStudy
     from featuregym.studies.rule_study import RuleStudy
     from featuregym.studies.shortlist_study import ShortlistStudy
@@ -87,6 +88,29 @@ def show_shortlist_study(study: ShortlistStudy) -> None:
         rows.append([each["method"], each["n_features"], each["score"], span, *measures, adds])
     titles = ["", "Columns", study.measure.name, "95% interval", *further, "Next column"]
     return show_study(study, *tables, table("On held-out rows", [name[:1].upper() + name[1:] for name in titles], rows))
+
+
+def show_adaptive_study(study: AdaptiveStudy) -> None:
+    """Print the commonest paths, held-out accuracy against the mean price, and the verdict."""
+    paths = [
+        (f"{each.share:.1%}", " → ".join(map(str, each.columns)), f"{each.answer} ({each.answer_share:.0%})")
+        for each in study.paths
+    ]
+    tables = [table("The commonest paths, on the rows seen", ["Rows", "Measured, in order", "Usual answer"], paths)]
+    if len(study.curves):
+        rows = [
+            (
+                "*" * (each.budget == study.model.mean_cost),
+                each.method,
+                f"{each.mean_cost:.3g}",
+                each.score,
+                f"{each.low:.3f} to {each.high:.3f}",
+            )
+            for each in study.curves.itertuples()
+        ]
+        titles = ["", "", "Mean price", study.measure.name.capitalize(), "95% interval"]
+        tables.append(table("On held-out rows, under several budgets (* the one asked for)", titles, rows))
+    show_study(study, *tables, comparisons(study))
 
 
 def show_metric_study(study: MetricStudy) -> None:

@@ -43,6 +43,41 @@ def make_cube(random_state: Seed = None) -> tuple[pd.DataFrame, pd.Series]:
     return pd.DataFrame(values, columns=names).iloc[:, rng.permutation(13)], pd.Series(labels, name="class")
 
 
+def make_look_ahead(n_rows: int = 8000, random_state: Seed = None) -> tuple[pd.DataFrame, pd.Series]:
+    """Return a task on which measuring what tells most, step by step, loses to looking ahead.
+
+    `route` costs a tenth of the others and says nothing about the class, but names the one `test` of six that does;
+    the other five are noise. Each of six `hint` columns tells a little on its own, and more than a test that is
+    picked blindly. So a greedy policy buys hints, while the best one buys `route` and one test, and is right 98 times
+    in 100. The prices are in ``X.attrs["costs"]``.
+
+    Parameters
+    ----------
+    n_rows : int, default 8000
+    random_state : int, optional
+
+    Examples
+    --------
+    >>> X, y = make_look_ahead(random_state=0)
+    >>> X.shape, X.attrs["costs"]["route"]
+    ((8000, 13), 0.1)
+    """
+    rng, letters = make_rng(random_state), "abcdef"
+    y, route = rng.integers(2, size=check_count("n_rows", n_rows)), rng.integers(len(letters), size=n_rows)
+    tests, hints = rng.standard_normal((2, len(letters), n_rows))
+    hints += 0.45 * (2 * y - 1)
+    # A test is 2 from zero either way. Only where the route names it does its sign follow the class.
+    tests += 2 * np.where(route == np.arange(len(letters))[:, None], 2 * y - 1, rng.choice([-1, 1], tests.shape))
+    columns = {
+        f"{kind}_{letter}": each[i]
+        for kind, each in (("test", tests), ("hint", hints))
+        for i, letter in enumerate(letters)
+    }
+    X = pd.DataFrame({"route": pd.Categorical.from_codes(route, list(letters))} | columns)
+    X.attrs["costs"] = dict.fromkeys(X, 1.0) | {"route": 0.1}
+    return X, pd.Series(y, name="class")
+
+
 def make_table(
     n_features: int = 24,
     random_state: Seed = None,

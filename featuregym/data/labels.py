@@ -97,6 +97,16 @@ def even_bands(counts: np.ndarray, n_bands: int) -> np.ndarray:
     return ((np.cumsum(sizes) - sizes / 2) / sizes.sum() * n_bands).astype(np.int64)
 
 
+def check_classes(y: Any, n_rows: int, what: str) -> None:
+    """Refuse a label that looks like a measurement, where `what` has no use for one."""
+    vector = as_vector(y, n_rows)
+    if holds_numbers(y) and len(np.unique(vector)) > _SURELY_CLASSES:
+        raise InputError(
+            f"{what} needs a label of classes, and this one looks like a continuous number. {FOR_NUMBERS} "
+            "If its numbers are classes, pass --task classes, or in Python make it a pandas categorical."
+        )
+
+
 def holds_numbers(y: Any) -> bool:
     """Return whether a label is more likely a measurement than classes that are written as numbers."""
     vector = as_vector(y)

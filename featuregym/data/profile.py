@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -55,14 +56,18 @@ class Profile:
         low[text] = high[text] = np.nan
         return cls(low, high, missing, [each for each in sets if _has_blank_row(table, each)], plan)
 
+    def is_far(self, values: np.ndarray, features: Any) -> np.ndarray:
+        """Return whether each of some `values`, whose columns are `features`, is far outside its training range."""
+        low, high = self.low[features], self.high[features]
+        reach = _FAR_SHARE * (high - low)
+        least = np.where(low > 0, np.maximum(low - reach, low / _FAR_FACTOR), low - reach)
+        return ((values < least) | (values > high + reach)) & (values != 0)
+
     def complaints(self, schema: Schema, X: Cells, features: Sequence[int], values: np.ndarray) -> Iterator[str]:
         """Yield a sentence for each way in which the kept columns of `X`, given as `values`, are unlike training."""
         kept, sample = np.asarray(features), values[:: -(-len(values) // _NEW_ROWS)]
         low, high, is_missing = self.low[kept], self.high[kept], np.isnan(sample)
-        reach = _FAR_SHARE * (high - low)
-        least = np.where(low > 0, np.maximum(low - reach, low / _FAR_FACTOR), low - reach)
-        counted = ~is_missing & (sample != 0)
-        n_far = (((sample < least) | (sample > high + reach)) & counted).sum(axis=0)
+        counted, n_far = ~is_missing & (sample != 0), self.is_far(sample, kept).sum(axis=0)
         for i in np.flatnonzero((2 * n_far > counted.sum(axis=0)) & ~np.isnan(low)):
             yield (
                 f"Column {schema.names[kept[i]]!r} lies mostly far outside its training range, {low[i]:g} to "

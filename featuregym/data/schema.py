@@ -1,8 +1,9 @@
 """What each column is, and any table as one matrix of floats."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -139,9 +140,25 @@ class Schema:
         infinite = np.isinf(values)
         if infinite.any():
             row, i = np.argwhere(infinite)[0]
-            name = self.names[positions[i]]
-            raise InputError(f"Column {name!r} holds an infinite value (inf), first in data row {row + 1}.")
+            raise _infinite(self.names[positions[i]], row)
         return values
+
+    def cell_reader(self, X: Cells) -> Callable[[np.ndarray, int], np.ndarray]:
+        """Return a function that gives some rows of one column, as `values` would, and looks at no other cell."""
+        is_ready, column = _holds_numbers(X), cache(partial(_column, X))
+
+        @cache
+        def numbers(j: int) -> np.ndarray:
+            return column(j).to_numpy(np.float64, na_value=np.nan) if isinstance(X, pd.DataFrame) else X[:, j]
+
+        def read(rows: np.ndarray, j: int) -> np.ndarray:
+            is_number = is_ready[j] and j not in self.categories
+            values = numbers(j)[rows] if is_number else self._convert(column(j).take(rows), j)
+            if (infinite := np.isinf(values)).any():
+                raise _infinite(self.names[j], rows[infinite.argmax()])
+            return values
+
+        return read
 
     def unseen(self, X: Cells, j: int) -> list[str]:
         """Return the values in a text column that match no category."""
@@ -200,6 +217,10 @@ class Schema:
                 raise InputError(f"Column {self.names[j]!r} should hold numbers, but has {stranger!r}.")
             numbers = list(map(float, texts))
         return np.array([*numbers, self.blank_code(j)], float)[codes]
+
+
+def _infinite(name: Hashable, row: int) -> InputError:
+    return InputError(f"Column {name!r} holds an infinite value (inf), first in data row {row + 1}.")
 
 
 def _is_plain_matrix(X: Any) -> bool:

@@ -1,13 +1,13 @@
 """A state as text and as a picture."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from featuregym._base.text import printable
 from featuregym.envs.front import Entry, Features
 
-_MOST_SHOWN = 20
+MOST_SHOWN = 20
 
 
 class Scene(NamedTuple):
@@ -25,7 +25,7 @@ class Scene(NamedTuple):
         """Return the inserted features and the most promising others, in column order."""
         priority = self.promise + self.allowed
         priority[list(self.inserted)] = 3
-        return sorted(np.argsort(-priority, kind="stable")[:_MOST_SHOWN].tolist())
+        return sorted(np.argsort(-priority, kind="stable")[:MOST_SHOWN].tolist())
 
     def title(self) -> str:
         counts = f"{len(self.inserted)} of {len(self.names)} features"
@@ -39,22 +39,17 @@ def as_text(scene: Scene) -> str:
         mark = "x" if j in scene.inserted else " " if scene.allowed[j] else "-"
         bar = "#" * round(20 * float(scene.promise[j])) * int(scene.allowed[j])
         lines.append(f"[{mark}] {j:>4} {printable(scene.names[j], 30):<30} {bar}".rstrip())
-    if len(scene.names) > _MOST_SHOWN:
-        lines.append(f"and {len(scene.names) - _MOST_SHOWN} more")
+    if len(scene.names) > MOST_SHOWN:
+        lines.append(f"and {len(scene.names) - MOST_SHOWN} more")
     return "\n".join(lines) + "\n"
 
 
 def as_picture(scene: Scene) -> np.ndarray:
     """Draw the features beside the front, as RGB pixels."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
-    figure = Figure(figsize=(8, 4), dpi=100, layout="constrained")
-    canvas = FigureCanvasAgg(figure)
+    figure = new_figure(scene.title())
     left, right = figure.subplots(1, 2)
-    figure.suptitle(scene.title())
-
     shown = scene.shown()
     colours = ["tab:blue" if scene.allowed[j] else "lightgrey" for j in shown]
     left.barh(range(len(shown)), scene.promise[shown], color=colours)
@@ -71,5 +66,22 @@ def as_picture(scene: Scene) -> np.ndarray:
     right.set(xlabel="Features", ylabel="Score", xlim=(-0.5, max([*sizes, 3]) + 0.5))
     right.xaxis.set_major_locator(MaxNLocator(integer=True))
     right.legend(loc="center right")
+    return pixels_of(figure)
+
+
+def new_figure(title: str) -> Any:
+    """Return an empty frame of the size that every environment renders."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 4), dpi=100, layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    return figure
+
+
+def pixels_of(figure: Any) -> np.ndarray:
+    """Return a figure as RGB."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())[..., :3].copy()

@@ -3,6 +3,7 @@
 from featuregym.report.agent_plots import plot_leaderboard, plot_leads, plot_learning_curve
 from featuregym.report.label_plots import plot_effect
 from featuregym.report.metric_plots import plot_front, plot_rows, plot_weights
+from featuregym.report.path_plots import plot_paths
 from featuregym.report.rule_plots import plot_dissimilarity, plot_rule_coverage
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "plot_leaderboard",
     "plot_leads",
     "plot_learning_curve",
+    "plot_paths",
     "plot_rows",
     "plot_rule_coverage",
     "plot_weights",

@@ -20,12 +20,14 @@ from featuregym.data.table import Table
 from featuregym.lcs.clusters.stand_ins import stand_ins
 from featuregym.report.label_plots import plot_calibration, plot_effect, plot_predicted, plot_sizes
 from featuregym.report.metric_plots import plot_front
+from featuregym.report.path_plots import plot_budgets, plot_paths
+from featuregym.studies.adaptive_study import AdaptiveStudy
 from featuregym.studies.rule_study import RuleStudy
 from featuregym.studies.shortlist_study import ShortlistStudy
-from featuregym.studies.study import CONFIDENCE, SELECTED, Study
+from featuregym.studies.study import ALL_FEATURES, CONFIDENCE, SELECTED, Study
 
 _ROWS_FOR_STAND_INS = 2000
-_MOST_EFFECTS = 20
+_MOST_EFFECTS, _MOST_ASKED = 20, 6
 _MOST_CLASSES = 10
 
 
@@ -57,7 +59,9 @@ def render_report(study: Study, notes: list[str], command: str) -> str:
         times_chosen=sorted(times_chosen.most_common(), key=lambda pair: pair[0] not in study.features)[
             : len(study.features) + 8
         ],
-        steps=_steps(study),
+        steps=[] if isinstance(study, AdaptiveStudy) else _steps(study),
+        paths=isinstance(study, AdaptiveStudy)
+        and _draw("What rows measure, step by step.", partial(plot_paths, study.model, study.sample), (8.5, 4.8)),
         effects=list(_effects(study)),
         sizes=list(_sizes(study)),
         held_out=study.held_out_table.to_dict("records") if isinstance(study, ShortlistStudy) else [],
@@ -90,7 +94,10 @@ def _effects(study: Study) -> Iterator[Picture]:
     decision = getattr(study.model, "decision_", None)
     positive = None if decision is None or decision.positive is None else study.model.classes_[decision.positive]
     has_legend = not problem.is_number and problem.table.n_classes > 2
-    for name, _ in study.contributions[:_MOST_EFFECTS]:
+    names = (
+        study.features[:_MOST_ASKED] if isinstance(study, AdaptiveStudy) else [name for name, _ in study.contributions]
+    )
+    for name in names[:_MOST_EFFECTS]:
         column = problem.X[name]
         is_text = column.dtype.kind not in "fiu"
         n_lines = (
@@ -105,6 +112,12 @@ def _effects(study: Study) -> Iterator[Picture]:
 
 
 def _sizes(study: Study) -> Iterator[Picture]:
+    if isinstance(study, AdaptiveStudy):
+        if len(study.curves):
+            everything = getattr(study.comparisons.get(ALL_FEATURES), "held_out_score", None)
+            plot = partial(plot_budgets, study.curves, study.model.mean_cost, everything)
+            yield _draw("What each budget buys on held-out rows, with 95% intervals.", plot, (8.5, 3.2))
+        return
     if isinstance(study, ShortlistStudy) and study.held_out_table.method.str.startswith("Top ").any():
         plot = partial(plot_sizes, study.held_out_table, len(study.features), study.measure.name)
         yield _draw("What each further column is worth on held-out rows.", plot, (8.5, 3.2))

@@ -22,9 +22,7 @@ from featuregym.scoring.shuffling import MOST_ROWS
 from featuregym.selection.columns import ColumnSelector
 from featuregym.selection.decision import Decision
 from featuregym.selection.predictor import fit_predictor
-from featuregym.selection.shortlist_search import ShortlistSettings, choose_shortlist
-
-DEFAULT_AGENT = "learned"
+from featuregym.selection.shortlist_search import DEFAULT_AGENT, ShortlistSettings, choose_shortlist
 
 
 class _Shortlist(ColumnSelector):

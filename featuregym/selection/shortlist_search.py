@@ -20,6 +20,7 @@ from featuregym.scoring.noise import NoiseTest
 from featuregym.scoring.shuffling import MOST_ROWS
 from featuregym.selection.sizing import choose_without_noise, with_entry
 
+DEFAULT_AGENT = "learned"
 TOLERANCE = 0.005
 EVALUATIONS_PER_FEATURE = 20
 _MOST_THINNING = 0.03

@@ -13,15 +13,22 @@ from sklearn.utils.validation import check_is_fitted
 from featuregym._base.archive import NewerFile
 from featuregym._base.errors import InputError
 from featuregym._base.text import listing
+from featuregym.agents.acquiring.acquirer import Acquirer
+from featuregym.agents.acquiring.embedding import MOST_KNOTS, Embedding, slot_starts
+from featuregym.agents.acquiring.guide import Guide
+from featuregym.agents.acquiring.network import Network
+from featuregym.agents.acquiring.paths import Stopping
 from featuregym.data.encoding import Encoder
 from featuregym.data.plan import ReadingPlan
 from featuregym.data.profile import Profile
 from featuregym.data.schema import Schema
+from featuregym.kernels.lanes import WIDTH
 from featuregym.lcs.ucs.classifier import UCSClassifier
 from featuregym.lcs.ucs.index import Conditions
 from featuregym.lcs.ucs.levels import MAX_LEVELS, Levels
 from featuregym.lcs.ucs.rule_model import RuleModel
 from featuregym.lcs.ucs.rule_set import RuleSet
+from featuregym.selection.adaptive import AdaptiveClassifier
 from featuregym.selection.agent_selector import AgentSelector
 from featuregym.selection.decision import Decision
 from featuregym.selection.feature_clusters import FeatureClusterSelector
@@ -41,6 +48,8 @@ _INPUTS, _PREDICTOR = ("gaps", "crowded", "starts", "means"), ("linear", "blend"
 _METRIC = "weights", "scales", "centroids"
 _LEVELS = {"cuts": np.float64, "counts": np.int64, "is_text": np.bool_}
 _CONDITIONS = {"features": np.int32, "masks": np.uint64, "lengths": np.int32}
+_EMBEDDING = {"is_text": np.bool_, "counts": np.int64, "knots": np.float64, "z_scores": np.float64}
+_GUIDE = "budget", "max_cost", "longest", "opening", "imitates"
 _RULES = "labels", "numerosity", "support", "correct", "votes", "prior", "calibration", "head_starts"
 
 
@@ -95,6 +104,8 @@ def restore(header: Header, arrays: Arrays, prefix: str, version: int) -> Any:
     model.n_features_in_ = len(names)
     if all(isinstance(name, str) for name in names):
         model.feature_names_in_ = np.array(names, dtype=object)
+    if isinstance(costs := getattr(model, "costs", None), dict):  # JSON's keys are always text.
+        model.costs = {name: costs[str(name)] for name in names if str(name) in costs}
     fill(model, header, own)
     return model.set_output(transform=header["output"]) if header["output"] else model
 
@@ -239,13 +250,50 @@ def _restore_shortlist(model: Any, header: Header, arrays: Arrays) -> None:
     inputs = Inputs(encoder, **{name: arrays[f"inputs/{name}"] for name in _INPUTS})
     model.predictor_ = Predictor(inputs, trees=header["trees"], **{name: arrays[name] for name in _PREDICTOR})
     model.ranking_ = arrays["ranking"].reshape(model.n_features_in_)
-    if isinstance(model.costs, dict):  # JSON's keys are always text.
-        names = {str(name): name for name in model.schema_.names}
-        model.costs = {names[name]: price for name, price in model.costs.items()}
     if isinstance(model, ShortlistClassifier):
         model.classes_, model.decision_ = _restore_values(header["classes"]), Decision(*header["decision"])
     outputs = model.predictor_.predict(np.zeros((1, model.support_.sum())))
     _require(outputs.size == len(getattr(model, "classes_", [0])))
+
+
+def _dump_adaptive(model: Any, arrays: Arrays) -> Header:
+    guide, stopping, answer, scale = model.acquirer_
+    arrays |= {f"embedding/{name}": getattr(answer.embedding, name) for name in _EMBEDDING}
+    arrays |= {"guide": guide.network.weights, "answer": answer.weights, "shares": guide.shares}
+    arrays |= {"support": model.support_, "prices": model.prices_, "stopping": np.array([*stopping, scale])}
+    return {
+        "classes": _dump_values(model.classes_),
+        "decision": model.decision_,
+        "front": _dump_frame(model.front_),
+        "width": answer.width,
+        "guide": {name: getattr(guide, name) for name in _GUIDE},
+    }
+
+
+def _restore_adaptive(model: Any, header: Header, arrays: Arrays) -> None:
+    model.classes_, model.decision_ = _restore_values(header["classes"]), Decision(*header["decision"])
+    model.front_, k, width = _restore_frame(header["front"]), len(model.classes_), int(header["width"])
+    model.support_, model.prices_ = (arrays[name].reshape(model.n_features_in_) for name in ("support", "prices"))
+    parts: Arrays = {name: np.array(arrays[f"embedding/{name}"], kind, order="C") for name, kind in _EMBEDDING.items()}
+    embedding, n = Embedding(**parts, starts=slot_starts(parts["is_text"], parts["counts"])), model.support_.sum()
+    _require(embedding.knots.shape == embedding.z_scores.shape == (n, MOST_KNOTS), embedding.counts.shape == (n,))
+    _require(embedding.is_text == np.isin(np.flatnonzero(model.support_), list(model.schema_.categories)))
+    _require(
+        np.where(embedding.is_text, embedding.counts >= 0, (embedding.counts >= 2) & (embedding.counts <= MOST_KNOTS))
+    )
+    is_used = (np.arange(1, MOST_KNOTS) < embedding.counts[:, None]) & ~embedding.is_text[:, None]
+    _require(np.isfinite(embedding.knots), np.diff(embedding.knots / 2)[is_used] > 0, width > 0, width % WIDTH == 0)
+    reader, answer = (
+        Network(embedding, width, k + n, np.array(arrays[name], np.float32).ravel()) for name in ("guide", "answer")
+    )
+    settings, (*stopping, scale) = (
+        header["guide"] | {"opening": tuple(header["guide"]["opening"])},
+        arrays["stopping"].tolist(),
+    )
+    guide = Guide(reader, model.prices_[model.support_], arrays["shares"].reshape(k), **settings)
+    model.acquirer_ = Acquirer(guide, Stopping(*stopping), answer, scale)
+    _require(0 < guide.longest <= n)
+    model.next_feature({}), model.probabilities({})
 
 
 _KINDS: dict[str, tuple[Any, Callable[..., Header], Callable[..., None]]] = {
@@ -255,5 +303,6 @@ _KINDS: dict[str, tuple[Any, Callable[..., Header], Callable[..., None]]] = {
     "FeatureClusterSelector": (FeatureClusterSelector, _dump_columns, _restore_columns),
     "AgentSelector": (AgentSelector, _dump_columns, _restore_columns),
     "ShortlistClassifier": (ShortlistClassifier, _dump_shortlist, _restore_shortlist),
+    "AdaptiveClassifier": (AdaptiveClassifier, _dump_adaptive, _restore_adaptive),
     "ShortlistRegressor": (ShortlistRegressor, _dump_shortlist, _restore_shortlist),
 }

@@ -113,4 +113,4 @@ def _fit_all(problem: Problem, methods: Mapping[str, Method], monitor: Monitor, 
 
 def _fit_without(method: Method, columns: list[Hashable], rows: Rows, monitor: Monitor) -> Fitted:
     fitted = method.fit(rows.without(columns), monitor)
-    return fitted._replace(predict=lambda X: fitted.predict(X.drop(columns=columns)))
+    return fitted._replace(predict=lambda X: fitted.predict(X.drop(columns=columns)), extras={})

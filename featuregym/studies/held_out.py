@@ -18,7 +18,7 @@ _SPARING = 0.8  # A search takes a moment to wrap up, so a fold plans for less t
 class OutOfFold(NamedTuple):
     """Each method's prediction for every row, and the features that it used in each fold.
 
-    `extras` are those of the first method, where every fold gave them.
+    `extras` are those of all the methods, where every fold gave them.
     """
 
     predictions: dict[str, np.ndarray]
@@ -61,7 +61,7 @@ def hold_out(
     notes: list[str],
 ) -> OutOfFold | None:
     """Fit each method on each fold. Return None if the job is stopped or runs out of time."""
-    ours, total = next(iter(methods)), sum(method.cost for method in methods.values())
+    total = sum(method.cost for method in methods.values())
     n_rounds = -(-len(splits) // problem.n_threads)
 
     def run(fold: int) -> dict[str, _Trial] | None:
@@ -79,8 +79,8 @@ def hold_out(
             except InputError as error:  # The whole table passed the checks, but this part has too little in it.
                 results[name] = _Trial(np.full(len(test), measure.constant(problem.truth)), (), {}, str(error))
             else:
-                unseen, wanted = problem.X.iloc[test], fitted.extras.items() if name == ours else ()
-                extras = {key: extra(unseen) for key, extra in wanted if not step.expired}
+                unseen = problem.X.iloc[test]
+                extras = {key: extra(unseen) for key, extra in fitted.extras.items() if not step.expired}
                 results[name] = _Trial(fitted.predict(unseen), fitted.features, extras)
             left -= method.cost
         return results
@@ -95,12 +95,13 @@ def hold_out(
         if problem_text := next((trial.error for trial in fold.values() if trial.error), None):
             notes.append(f"Fold {number} had too little to learn from, and counts as a constant guess. {problem_text}")
     order = np.concatenate([test for _, test in splits]).argsort()
-    keys = (key for key in folds[0][ours].extras if all(key in fold[ours].extras for fold in folds))
+    extras = [{key: each for trial in fold.values() for key, each in trial.extras.items()} for fold in folds]
+    keys = (key for key in extras[0] if all(key in fold for fold in extras))
     return OutOfFold(
         {
             name: np.concatenate([measure.in_fold(fold[name].predictions, i) for i, fold in enumerate(folds)])[order]
             for name in methods
         },
         {name: [fold[name].features for fold in folds] for name in methods},
-        {key: np.concatenate([fold[ours].extras[key] for fold in folds])[order] for key in keys},
+        {key: np.concatenate([fold[key] for fold in extras])[order] for key in keys},
     )

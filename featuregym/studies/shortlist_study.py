@@ -1,7 +1,7 @@
 """The study behind `featuregym shortlist`."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,20 +11,16 @@ import pandas as pd
 from featuregym._base.errors import InputError
 from featuregym._base.monitor import Monitor
 from featuregym.data.prices import fits
-from featuregym.data.table import Table
-from featuregym.scoring.entropies import Entropies
 from featuregym.scoring.vote import NeighbourVote
 from featuregym.selection.decision import Decision
-from featuregym.selection.predictor import fit_predictor
-from featuregym.selection.shortlist import DEFAULT_AGENT, ShortlistClassifier, ShortlistRegressor
+from featuregym.selection.shortlist import ShortlistClassifier, ShortlistRegressor
+from featuregym.selection.shortlist_search import DEFAULT_AGENT
 from featuregym.studies.conducting import conduct
 from featuregym.studies.measures import BALANCED_ACCURACY, R_SQUARED, auc
+from featuregym.studies.predicting import ROWS_A_SIZE, Predicting
 from featuregym.studies.problem import Fitted, Method, Problem, Rows
 from featuregym.studies.significance import interval
 from featuregym.studies.study import ALL_FEATURES, CONFIDENCE, SELECTED, Study
-
-# The baseline on all columns, and the predictors of other sizes, are held to these so that a run takes seconds.
-MOST_BASELINE_COLUMNS, _BASELINE_CELLS, ROWS_A_SIZE = 1000, 2_000_000, 3000
 
 
 @dataclass(frozen=True)
@@ -131,24 +127,7 @@ def study_shortlist(
             "--positive and --threshold need two classes, and the label was taken as a number (see --task)."
         )
 
-    def as_predictions(outputs: np.ndarray, classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """Return numbers, the probability of the positive class, or class numbers."""
-        if problem.is_number:
-            return outputs
-        if decision.positive is not None:
-            return outputs[:, decision.positive]
-        return problem.numbered(classes)[decision.classes(outputs, shares)]
-
-    def on_columns(rows: Rows, columns: Sequence[Hashable], most_rows: int, monitor: Monitor) -> Fitted:
-        rng, some = np.random.default_rng(problem.seed), _raw_table(rows, columns, problem.is_number)
-        predictor = fit_predictor(some, rng, monitor, rows.n_threads, most_rows)
-
-        def predict(X: pd.DataFrame) -> np.ndarray:
-            return as_predictions(
-                predictor.predict(some.schema.values(X[list(columns)])), some.classes, predictor.scale
-            )
-
-        return Fitted(predictor, tuple(columns), predict)
+    predicting = Predicting(problem, decision)
 
     def shortlist(rows: Rows, monitor: Monitor) -> Fitted:
         prices = None if costs is None else {name: price for name, price in costs.items() if name in rows.X}
@@ -161,7 +140,7 @@ def study_shortlist(
         def predict(X: pd.DataFrame) -> np.ndarray:
             if problem.is_number:
                 return model.predict(X)
-            return as_predictions(model.predict_proba(X), model.classes_, model.predictor_.scale)
+            return predicting.as_predictions(model.predict_proba(X), model.classes_, model.predictor_.scale)
 
         def confidence(X: pd.DataFrame) -> np.ndarray:
             probabilities = model.predict_proba(X)
@@ -170,7 +149,7 @@ def study_shortlist(
         def top(size: int, X: pd.DataFrame) -> np.ndarray:
             if size == model.support_.sum() and len(rows.X) <= ROWS_A_SIZE:
                 return predict(X)
-            return on_columns(rows, ranked[:size], ROWS_A_SIZE, monitor.part(0)).predict(X)
+            return predicting.on_columns(rows, ranked[:size], ROWS_A_SIZE, monitor.part(0)).predict(X)
 
         spent = np.cumsum([(prices or {}).get(name, 1) for name in ranked[:most]])
         n_affordable = len(spent) if max_cost is None else int(fits(spent, max_cost).sum())
@@ -180,23 +159,13 @@ def study_shortlist(
             model.decision_ = decision
         return Fitted(model, tuple(ranked[: model.support_.sum()]), predict, extras)
 
-    def everything(rows: Rows, monitor: Monitor) -> Fitted:
-        columns = rows.X.columns
-        if len(columns) > MOST_BASELINE_COLUMNS:
-            sample = _raw_table(rows, columns, problem.is_number).sample(2000, np.random.default_rng(problem.seed))
-            information = Entropies.for_labels(sample).information(sample.labels)
-            columns = columns[np.argsort(-information, kind="stable")[:MOST_BASELINE_COLUMNS]]
-        return on_columns(rows, columns.tolist(), max(ROWS_A_SIZE, _BASELINE_CELLS // len(columns)), monitor)
-
     return ShortlistStudy(
-        **conduct(problem, Method(shortlist, 1), {ALL_FEATURES: Method(everything, 0.3)}, measure, monitor)
+        **conduct(
+            problem, Method(shortlist, 1), {ALL_FEATURES: Method(predicting.on_all_columns, 0.3)}, measure, monitor
+        )
     )
 
 
 def _sizes(most: int) -> list[int]:
     """Return every size up to ten, and a few beyond."""
     return sorted({*range(1, min(most, 10) + 1), *np.geomspace(min(most, 10), most, 4).round().astype(int).tolist()})
-
-
-def _raw_table(rows: Rows, columns: Any, is_number: bool) -> Table:
-    return replace(Table.unlabelled(rows.X[list(columns)]).for_label(rows.y, is_number), groups=rows.groups)

@@ -16,7 +16,7 @@ from featuregym.agents.episodes import play_episode
 from featuregym.agents.policy import SHIPPED, Policy
 from featuregym.agents.training.tasks import TEST_SEEDS, VALIDATION_SEEDS
 
-IDS = [name for name in gymnasium.registry if name.startswith("featuregym/")]
+IDS = [name for name in gymnasium.registry if name.startswith("featuregym/") and "Acquisition" not in name]
 
 
 @pytest.mark.parametrize("agent", ["linear", "ppo"])

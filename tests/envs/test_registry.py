@@ -1,4 +1,4 @@
-"""What holds for every registered environment."""
+"""What holds for every registered environment that chooses a set of columns."""
 
 import pickle
 import warnings
@@ -13,7 +13,7 @@ from featuregym.agents import AGENTS
 from featuregym.agents.policy import SHIPPED
 from featuregym.envs.base import MAX_WASTED_STEPS
 
-IDS = [name for name in gymnasium.registry if name.startswith("featuregym/")]
+IDS = [name for name in gymnasium.registry if name.startswith("featuregym/") and "Acquisition" not in name]
 pytestmark = pytest.mark.parametrize("env_id", IDS)
 
 

@@ -41,11 +41,17 @@ class NewRows(NamedTuple):
 
 
 def read_new_rows(
-    source: FilePath, schema: Schema, plan: ReadingPlan | None, options: ReadOptions, any_unit: Collection[str] = ()
+    source: FilePath,
+    schema: Schema,
+    plan: ReadingPlan | None,
+    options: ReadOptions,
+    any_unit: Collection[str] = (),
+    needs_all: bool = True,
 ) -> NewRows:
     """Find the columns of `schema` by name, in any order. Other columns are not interpreted.
 
     Options win over what the file shows, and that wins over the `plan`. Columns in `any_unit` may have changed theirs.
+    Unless it `needs_all`, those that the file lacks are left out.
     """
     names, known = schema.text_names(), plan or ReadingPlan()
     duplicates = options.number_duplicates or known.number_duplicates
@@ -61,10 +67,12 @@ def read_new_rows(
     if not grid.names and known.unnamed:
         cells = cells.set_axis(_names_by_position(cells.shape[1], *known.unnamed), axis=1)
     places = _find(names, list(cells))
+    if needs_all or not places:
+        check_present([name for j, name in enumerate(names) if j not in places])
     accepted = find_columns(cells, any_unit)
 
     needed: dict[Any, np.ndarray] = {}
-    for j, place in enumerate(places):
+    for j, place in places.items():
         column = cells.iloc[:, place].infer_objects()
         if j in schema.categories:
             distinct = interpreter.distinct(column, schema.categories[j])
@@ -76,18 +84,24 @@ def read_new_rows(
             _check_unit(str(column.name), interpreter.units.get(str(column.name)), plan.units.get(names[j]))
         needed[schema.names[j]] = values
     as_written = cells.reset_index(drop=True).set_axis(own_names, axis=1)
-    return NewRows(as_written, pd.DataFrame(needed), places, grid.is_typed and not grid.encoding, interpreter.notes)
+    return NewRows(
+        as_written, pd.DataFrame(needed), list(places.values()), grid.is_typed and not grid.encoding, interpreter.notes
+    )
 
 
-def _find(names: list[str], columns: list[str]) -> list[int]:
+def _find(names: list[str], columns: list[str]) -> dict[int, int]:
     exact = {name: j for j, name in enumerate(columns)}
     by_folded: dict[str, list[int]] = {}
     for name in exact.keys() - set(names):  # Two features may differ only in letter case.
         by_folded.setdefault(fold(name), []).append(exact[name])
     found = [[exact[name]] if name in exact else by_folded.pop(fold(name), []) for name in names]
-    if lacking := [name for name, places in zip(names, found, strict=True) if len(places) != 1]:
+    return {j: places[0] for j, places in enumerate(found) if len(places) == 1}
+
+
+def check_present(lacking: list[Any]) -> None:
+    """Refuse a file that is `lacking` any of a model's columns."""
+    if lacking:
         raise InputError(f"The model needs these columns, which the table lacks: {listing(lacking, 20)}.")
-    return [place for (place,) in found]
 
 
 def _names_by_position(width: int, training_width: int, label: int) -> list[str]:
