@@ -17,7 +17,7 @@ _MIXED = "whitesmoke"
 def plot_paths(model: Any, X: Any, ax: Axes | None = None) -> Axes:
     """Plot what rows measure, step by step. A box is as tall as the share of the rows that pass through it.
 
-    Where rows stop, their usual answer is written. Grey boxes gather the rare paths.
+    Where rows stop, their answers are written. Grey boxes gather the rare paths.
 
     Parameters
     ----------
@@ -38,6 +38,7 @@ def plot_paths(model: Any, X: Any, ax: Axes | None = None) -> Axes:
     ax, order, answers = axes_or_new(ax, (9, 5)), model.measuring_order(X), pd.Series(model.predict(X))
     order, names = np.pad(order, ((0, 0), (0, 1)), constant_values=-1), model.schema_.text_names()
     n_steps = int(np.clip(((order >= 0).mean(axis=0) >= _LABELLED_SHARE).sum(), 1, _MOST_STEPS))
+    width = 110 // (n_steps + 1)
     by_use = np.argsort(-np.bincount(order[order >= 0], minlength=len(names)), kind="stable").argsort()
     colours = [*colormaps["Set3"].colors[:8], *colormaps["Set3"].colors[9:]]  # type: ignore[attr-defined]
 
@@ -51,15 +52,15 @@ def plot_paths(model: Any, X: Any, ax: Axes | None = None) -> Axes:
         features = order[rows, step]
         counts, stops = pd.Series(features[features >= 0]).value_counts(), rows[features < 0]
         for j, count in counts[counts >= _LEAST_SHARE * len(order)].items() if step < n_steps else ():
-            box(step, top, count / len(order), colours[by_use[j] % len(colours)], label(names[j], 17))
+            box(step, top, count / len(order), colours[by_use[j] % len(colours)], label(names[j], width))
             branch(rows[features == j], step + 1, top)
             top, counts = top + count / len(order), counts.drop(j)
         if rest := counts.sum() / len(order):
             box(step, top, rest, _MIXED, "others" if step < n_steps else "go on", color="grey")
-        if len(stops):
-            usual = answers.iloc[stops].value_counts(normalize=True)
-            text = label(usual.index[0], 15) if usual.iloc[0] >= 0.8 else "an answer"
-            box(step, top + rest, len(stops) / len(order), None, f"→ {text}", style="italic")
+        top += rest
+        for answer, count in answers.iloc[stops].value_counts().items():
+            box(step, top, count / len(order), None, f"→ {label(answer, width - 2)}", style="italic")
+            top += count / len(order)
 
     branch(np.arange(len(order)), 0, 0.0)
     ax.set(xlim=(0.5, n_steps + 1.5), xticks=range(1, n_steps + 1), ylim=(1, 0), xlabel="Measurement", ylabel="Rows")
