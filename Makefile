@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS := shortlist acquisition learned kernel redml loop ucs rules verdicts noise agents leaderboard extensions workers shapes interfaces
+BENCHMARKS := shortlist acquisition learned kernel redml loop ucs rules verdicts noise agents leaderboard extensions workers shapes growth interfaces
 
 .PHONY: help demo test lint wheel bench docs
 

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from mlxtend.feature_selection import SequentialFeatureSelector as MlxtendSelector
-from peers import forward_selection
+from peers import forest, forward_selection, keel_tables
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.metrics import adjusted_rand_score
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
@@ -33,6 +33,7 @@ TABLES = {
     "breast cancer": load_breast_cancer(return_X_y=True, as_frame=True),
     "digits": load_digits(return_X_y=True, as_frame=True),
 }
+LONG_TABLES = "letter", "magic", "penbased", "ring", "texture"
 
 
 def refit(points, y, seed):
@@ -146,6 +147,46 @@ def against_sequential_selectors():
         row(name, *values)
 
 
+def race_on_long_table(X, y):
+    X, Z, y, z = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
+    trees, found = forest(10, random_state=0), []
+    fg.AgentSelector(trees, 1).fit(X[:200], y[:200])  # Loads the kernels.
+    for selector in (
+        fg.AgentSelector(trees, 5, tolerance=0, random_state=0),
+        SequentialFeatureSelector(trees, n_features_to_select=5),
+    ):
+        start = process_time()
+        kept = selector.fit(X, y).get_support()
+        found += [process_time() - start, trees.fit(X.loc[:, kept], y).score(Z.loc[:, kept], z)]
+    return found
+
+
+def racing():
+    tables = {name: each for name, each in keel_tables(most_rows=20_000).items() if name in LONG_TABLES}
+    header(
+        "A forest of 10 trees, 5 features",
+        "Table",
+        "Rows × columns",
+        "AgentSelector",
+        "Forward",
+        "CPU seconds",
+        "Forward's",
+        "Share",
+    )
+    for (name, (X, _)), (ours, score, theirs, their_score) in zip(
+        tables.items(), Parallel(-1)(delayed(race_on_long_table)(*each) for each in tables.values()), strict=True
+    ):
+        row(
+            name,
+            f"{len(X):,} × {X.shape[1]}",
+            score,
+            their_score,
+            f"{ours:.1f}",
+            f"{theirs:.1f}",
+            f"{ours / theirs:.2f}",
+        )
+
+
 def step_rates():
     def play(env, actions):
         env.reset(seed=0)
@@ -177,6 +218,7 @@ PARTS = (
     at_half_the_budget,
     redml_against_forward_selection,
     against_sequential_selectors,
+    racing,
     step_rates,
 )
 

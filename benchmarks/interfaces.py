@@ -14,39 +14,62 @@ from timing import header, row, timed
 import featuregym  # noqa: F401
 
 COMMAND = str(Path(sys.executable).with_name("featuregym"))
+SELECT_IMPORTS = "sklearn, pandas, numba, gymnasium, typer, rich.progress, rich.table"
+PEER_IMPORTS = (
+    "import pandas; from sklearn.datasets import load_wine; from sklearn import cluster, ensemble, preprocessing; "
+    "from sklearn.feature_selection import RFECV, SequentialFeatureSelector"
+)
+ELIMINATION = "RFECV(ensemble.RandomForestClassifier(50, min_samples_leaf=2), n_jobs=-1).fit(X, y)"
+FORWARD = (
+    "from sklearn.model_selection import StratifiedKFold; SequentialFeatureSelector(cluster.KMeans(3, n_init=10), "
+    "n_features_to_select=10, scoring='adjusted_rand_score', cv=StratifiedKFold()).fit(preprocessing.scale(X), y)"
+)
 
 
 def seconds(*command, patience=2):
-    return timed(lambda: subprocess.run(command, check=True, capture_output=True), patience)[0]
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True, input=b"?\n" * 20), patience)[0]
 
 
 def commands(folder):
     def python(code):
         return seconds(sys.executable, "-c", code)
 
-    gym, libraries = python("import gymnasium"), python("import sklearn, pandas")
+    def command(arguments):
+        return seconds(COMMAND, *arguments.replace("OUT", folder).split(), patience=6)
+
+    def script(code):
+        return python(f"{PEER_IMPORTS}; X, y = load_wine(return_X_y=True); {code}")
+
+    imports = {
+        name: (python(f"import {name}"), f"`import {name}`")
+        for name in ("gymnasium", "sklearn, pandas", SELECT_IMPORTS)
+    }
+    select = command("select wine")
+    command("shortlist wine --adaptive 3 --folds 0 --out OUT")
     header("Seconds, with start-up", "What", "Ours", "Beside", "Ratio")
     for what, ours, peer, name in [
-        ("`import featuregym`", python("import featuregym"), gym, "`import gymnasium`"),
-        ("`featuregym --help`", seconds(COMMAND, "--help"), gym, "`import gymnasium`"),
+        ("`import featuregym`", python("import featuregym"), *imports["gymnasium"]),
+        ("`featuregym --help`", command("--help"), *imports["gymnasium"]),
+        ("`featuregym select wine`", select, imports[SELECT_IMPORTS][0], "importing the libraries that it uses"),
+        ("the same", select, *imports["sklearn, pandas"]),
+        ("the same", select, script(FORWARD), "a script of forward selection around `KMeans`, in 5 folds"),
         (
-            "`featuregym select wine`",
-            seconds(COMMAND, "select", "wine", patience=8),
-            libraries,
-            "`import sklearn, pandas`",
+            "`featuregym shortlist wine`",
+            command("shortlist wine"),
+            script(ELIMINATION),
+            "a script of `RFECV` around a forest of 50 trees",
         ),
+        (
+            "`featuregym shortlist wine --adaptive 3`",
+            command("shortlist wine --adaptive 3"),
+            script(ELIMINATION),
+            "the same",
+        ),
+        ("`featuregym rules wine`", command("rules wine"), script(ELIMINATION), "the same"),
+        ("`featuregym apply`", command("apply OUT wine"), *imports["sklearn, pandas"]),
+        ("`featuregym ask`, every value unknown", seconds(COMMAND, "ask", folder), *imports["sklearn, pandas"]),
     ]:
-        row(what, ours, f"{peer:.3f}, {name}", f"{ours / peer:.2f}")
-    for arguments in (
-        "shortlist wine",
-        "select wine --overwrite --out OUT",
-        "apply OUT wine",
-        "rules zoo",
-        "train ElementInsertion --steps 5000 --out OUT/p",
-    ):
-        row(
-            f"`featuregym {arguments}`", seconds(COMMAND, *arguments.replace("OUT", folder).split(), patience=0), "", ""
-        )
+        row(what, f"{ours:.2f}", f"{peer:.2f}, {name}", f"{ours / peer:.2f}")
 
 
 def long_file(folder):

@@ -15,7 +15,7 @@ from timing import header, row
 
 import featuregym as fg
 from featuregym.data.estimator import TableEncoder
-from featuregym.data.folds import stratified_splits
+from featuregym.data.folds import seeded_splits
 from featuregym.data.sampling import stratified_sample
 
 TABLES = (
@@ -55,7 +55,7 @@ def one_fit(kind, name, seed):
     rng, (X, y) = np.random.default_rng(seed), fg.load_dataset(name)
     rows = stratified_sample(y.factorize()[0], MOST_ROWS, rng)
     X, y = with_noise(X.iloc[rows], 30, rng), y.iloc[rows]
-    seen, unseen = ((X.iloc[each], y.iloc[each]) for each in stratified_splits(y.factorize()[0], 4, seed)[0])
+    seen, unseen = ((X.iloc[each], y.iloc[each]) for each in seeded_splits(y.factorize()[0], 4, seed)[0])
     default, untested = {
         "Shortlist": (fg.ShortlistClassifier(), fg.ShortlistClassifier(n_features=10)),
         "REDML": (fg.REDML(), fg.REDML(tolerance=0.01)),

@@ -1,23 +1,23 @@
-"""Every estimator on shapes that nothing was tuned to, beside a peer: one thread, and a process for each shape."""
+"""Every estimator on tables of many shapes, beside a peer: one thread, and a process for each shape."""
 
 import json
-import resource
 import subprocess
 import sys
-import tempfile
 import warnings
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
 
 import numpy as np
 import pandas as pd
-from peers import forest, forward_selection
+from lightgbm import LGBMClassifier
+from peers import as_numbers, by_lightgbm, by_mrmr, forest, forward_selection
 from sklearn.cluster import KMeans
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import NeighborhoodComponentsAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
@@ -29,7 +29,7 @@ from featuregym.data.sampling import stratified_sample, take_rows
 from featuregym.evolution.metrics import SEARCH_ROWS
 
 CAP = 5
-PATIENCE = 30  # Seconds. A peer that takes longer is stopped, and its time so far gives a lower bound on our lead.
+PATIENCE = 20  # Seconds. A peer that takes longer is stopped, and its time so far gives a lower bound on our lead.
 SHAPES = {
     "tiny, 30 × 4": {"n_rows": 30, "width": 4},
     "100,000 × 50": {"n_rows": 100_000},
@@ -40,6 +40,8 @@ SHAPES = {
     "mostly text": {"n_text": 40},
     "30% missing": {"missing": 0.3},
     "a 1% class": {"rare": 0.01},
+    "2,000 × 500": {"n_rows": 2000, "width": 500},
+    "30,000 × 8, 15 classes": {"n_rows": 30_000, "width": 8, "n_classes": 15},
 }
 
 
@@ -89,52 +91,67 @@ def columns_of(X, columns):
     return X.iloc[:, columns] if isinstance(X, pd.DataFrame) else X[:, columns]
 
 
+def boosted_shortlist(points, y):
+    """Rank the columns by LightGBM's gain, and fit it again on the best."""
+    kept = by_lightgbm(points, y, False, [CAP])[CAP]
+    model = LGBMClassifier(n_jobs=1, verbose=-1).fit(points[:, kept], y)
+    return lambda: model.predict_proba(points[:, kept])
+
+
+def neighbourhood_components(X, y):
+    """Learn a metric on the sample that EDML searches, and cluster every row under it."""
+    points, rows = as_numbers(X)[1], stratified_sample(y, SEARCH_ROWS, np.random.default_rng(0))
+    metric = NeighborhoodComponentsAnalysis(min(10, X.shape[1]), random_state=0).fit(points[rows], y[rows])
+    KMeans(y.max() + 1, n_init=1, random_state=0).fit(metric.transform(points))
+
+
 def measure(shape):
     warnings.simplefilter("ignore")
-    small = make(60, 6)
-    for estimator in fg.REDML(2), fg.UCSClassifier(), fg.FeatureClusterSelector(2):
+    small, bayes = make(60, 6, n_text=1), make_pipeline(TableEncoder(), GaussianNB())
+    for estimator in fg.REDML(2), fg.UCSClassifier(), fg.FeatureClusterSelector(2), fg.AdaptiveClassifier():
         estimator.fit(*small)
+    by_mrmr(*small, False, [2]), boosted_shortlist(*make(60, 6))
     X, y = make(**SHAPES[shape])
     k, width, times = y.max() + 1, X.shape[1], {}
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    fit, redml = timed(lambda: fg.REDML(CAP, random_state=0).fit(X, y))
-    ucs_fit, ucs = timed(lambda: fg.UCSClassifier(random_state=0).fit(X, y))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    memory = f"{peak / 1024:,.0f} ({(peak - before) / 1024:+,.0f})"
+    numbers = TableEncoder().fit_transform(X) if isinstance(X, pd.DataFrame) else X
 
-    times["REDML.fit"] = fit, *timed(lambda: forward_k_means(X, y))
-    k_means, some = KMeans(k, n_init=10, random_state=0), slice(20_000)
+    def fit(estimator):
+        return timed(lambda: estimator.set_params(random_state=0).fit(X, y), 0.3)
+
+    def once(job):
+        return timed(job, 0.3)[0]
+
+    seconds, shortlist = fit(fg.ShortlistClassifier(CAP))
+    theirs, boosted = timed(lambda: boosted_shortlist(numbers, y), 0.3)
+    times["Shortlist.fit"] = seconds, theirs
+    times["Shortlist.predict"] = once(lambda: shortlist.predict_proba(X)), once(boosted)
+
+    seconds, redml = fit(fg.REDML(CAP))
+    times["REDML.fit"] = seconds, *timed(lambda: forward_k_means(X, y))
     columns = redml.get_support(indices=True)
     pick = FunctionTransformer(lambda X: columns_of(X, columns))
-    steps = make_pipeline(pick, peer_encoder(pick.transform(X)))
-    pipeline = make_pipeline(steps, k_means).fit(X[some])
-    times["REDML.transform"] = timed(lambda: redml.transform(X))[0], timed(lambda: steps.transform(X))[0]
-    times["REDML.predict"] = timed(lambda: redml.predict(X))[0], timed(lambda: pipeline.predict(X))[0]
+    pipeline = make_pipeline(pick, peer_encoder(pick.transform(X)), KMeans(k, random_state=0)).fit(X[:20_000])
+    times["REDML.predict"] = once(lambda: redml.predict(X)), once(lambda: pipeline.predict(X))
+    times["EDML.fit"] = fit(fg.EDML())[0], once(lambda: neighbourhood_components(X, y))
 
-    trees, numbers = forest(random_state=0), TableEncoder().fit_transform(X) if isinstance(X, pd.DataFrame) else X
-    seconds, grown = timed(lambda: grow(trees, numbers, y), 0)
-    times["UCS.fit"] = ucs_fit, seconds, grown
-    times["UCS.predict"] = timed(lambda: ucs.predict(X))[0], timed(lambda: trees.predict(numbers))[0], grown
+    trees = forest(random_state=0)
+    growing, grown = timed(lambda: grow(trees, numbers, y), 0)
+    voting = once(lambda: trees.predict(numbers))
+    for name, estimator in ("UCS", fg.UCSClassifier()), ("Adaptive", fg.AdaptiveClassifier()):
+        times[f"{name}.fit"] = fit(estimator)[0], growing, grown
+        times[f"{name}.predict"] = once(lambda estimator=estimator: estimator.predict(X)), voting, grown
     if width <= 5000:
-        times["FeatureClusterSelector.fit"] = (
-            timed(lambda: fg.FeatureClusterSelector(min(CAP, width), random_state=0).fit(X, y), 0)[0],
-            None,
-        )
+        theirs = once(lambda: by_mrmr(X, y, False, [CAP]))
+        times["FeatureClusterSelector.fit"] = fit(fg.FeatureClusterSelector(min(CAP, width)))[0], theirs
     if len(y) <= 100_000:
-        bayes = make_pipeline(*[TableEncoder()] * bool({"n_text", "missing"} & set(SHAPES[shape])), GaussianNB())
-        seconds = timed(lambda: fg.AgentSelector(bayes, CAP, random_state=0).fit(X, y), 0)[0]
+        bayes = bayes if {"n_text", "missing"} & set(SHAPES[shape]) else GaussianNB()
 
         def cross_validate(some):
             return cross_val_score(bayes, columns_of(X, some), y).mean()
 
         theirs, best = timed(lambda: forward_selection(cross_validate, range(width), CAP, PATIENCE), 0)
-        times["AgentSelector.fit"] = seconds, theirs, best is not None
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "m.fgm")
-        times["save"] = timed(lambda: fg.save(ucs, path, overwrite=True), 0.1)[0], None
-        times["load"] = timed(lambda: fg.load(path), 0.1)[0], None
-    planted = int(redml.get_support()[-CAP:].sum())
-    return times, memory, f"{planted} of {redml.get_support().sum()}"
+        times["AgentSelector.fit"] = fit(fg.AgentSelector(bayes, CAP))[0], theirs, best is not None
+    return times
 
 
 def peer_encoder(kept):
@@ -156,8 +173,11 @@ if __name__ == "__main__" and sys.argv[1:]:
     with threadpool_limits(1):
         print(json.dumps(measure(sys.argv[1])))
 elif __name__ == "__main__":
-    results = {shape: json.loads(subprocess.check_output([sys.executable, __file__, shape])) for shape in SHAPES}
-    calls = list(results["tiny, 30 × 4"][0])
-    header("Time, and the lead on the peer", "Shape", *calls, "Peak MB (added by fitting)", "Kept that are planted")
-    for shape, (times, *rest) in results.items():
-        row(shape, *(cell(*times.get(call, ())) for call in calls), *rest)
+    with ThreadPoolExecutor(2) as pool:
+        outputs = pool.map(lambda shape: subprocess.check_output([sys.executable, __file__, shape]), SHAPES)
+    results = dict(zip(SHAPES, map(json.loads, outputs), strict=True))
+    for method in "fit", "predict":
+        calls = [call for call in results["tiny, 30 × 4"] if call.endswith(method)]
+        header(f"`{method}`: time, and the lead on the peer", "Shape", *(call.split(".")[0] for call in calls))
+        for shape, times in results.items():
+            row(shape, *(cell(*times.get(call, ())) for call in calls))

@@ -12,6 +12,8 @@ from typing import Any
 from featuregym._base.checks import check_amount
 from featuregym._base.errors import SearchWarning, warn
 
+_GRACE = 0.25
+
 
 @dataclass(frozen=True)
 class Monitor:
@@ -46,6 +48,16 @@ class Monitor:
             self.ran_out.set()
             return True
         return self.stop.is_set()
+
+    @property
+    def grace_expired(self) -> bool:
+        """Whether even the quick last steps, which may run a moment past the deadline, should be left out."""
+        return replace(self, deadline=self.deadline + _GRACE).expired
+
+    @property
+    def seconds_left(self) -> float:
+        """The time until the deadline; none once the job is asked to stop."""
+        return 0.0 if self.stop.is_set() else max(self.deadline - monotonic(), 0.0)
 
     def advance(self, share: float) -> None:
         """Report that a further `share` of this job is done."""

@@ -24,7 +24,7 @@ class Agent(Protocol):
 def task_of(env: gymnasium.Env[Any, Any]) -> SelectionEnv:
     """Return the featuregym environment inside any wrappers."""
     if not isinstance(getattr(env, "unwrapped", None), SelectionEnv):
-        if getattr(getattr(env, "spec", None), "name", None) == "Acquisition":
+        if hasattr(getattr(env, "unwrapped", None), "episodes"):
             raise TypeError(
                 "Acquisition-v0 measures rows, and these agents choose one set of columns. Train a stock "
                 "Stable-Baselines3 algorithm on it, or use AdaptiveClassifier."

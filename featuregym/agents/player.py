@@ -15,6 +15,7 @@ from featuregym._base.files import FilePath
 from featuregym.agents.episodes import Player, action_masks
 from featuregym.agents.interface import task_of
 from featuregym.data.sampling import borrowed_global_rng
+from featuregym.envs.acquisition.dynamics import TERMS
 
 
 class PolicyPlayer:
@@ -29,7 +30,7 @@ class PolicyPlayer:
         if vec_normalize is None and hasattr(model, "get_vec_normalize_env"):
             vec_normalize = model.get_vec_normalize_env()
         if vec_normalize is None:
-            _check_plain(getattr(model, "_last_obs", None))
+            _check_plain(getattr(model, "_last_obs", None), getattr(model, "observation_space", None))
         self._normalise = vec_normalize.normalize_obs if getattr(vec_normalize, "norm_obs", False) else None
 
     def __deepcopy__(self, _: Any) -> "PolicyPlayer":
@@ -122,7 +123,7 @@ def load_model(
         policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
         policy.load_state_dict(parameters["policy"])
     if vec_normalize is None:
-        _check_plain(data.get("_last_obs"))
+        _check_plain(data.get("_last_obs"), spaces[0])
         return PolicyPlayer(policy, epsilon)
     with opening(vec_normalize, "saved VecNormalize statistics"):
         return PolicyPlayer(policy, epsilon, pickle.loads(Path(vec_normalize).read_bytes()))
@@ -132,9 +133,14 @@ def _shapes(space: Any) -> Any:
     return {key: each.shape for key, each in space.items()} if isinstance(space, gymnasium.spaces.Dict) else space.shape
 
 
-def _check_plain(last_observation: Any) -> None:
-    """A saved model remembers its last observation, and one that was scaled has descriptors under zero."""
-    if isinstance(last_observation, dict) and np.min(last_observation.get("descriptors", 0)) < 0:
+def _check_plain(last_observation: Any, space: Any) -> None:
+    """A saved model remembers its last observation, and one that was scaled has descriptors or flags under zero."""
+    never_negative: Any = 0
+    if isinstance(last_observation, dict):
+        never_negative = last_observation.get("descriptors", 0)
+    elif isinstance(last_observation, np.ndarray) and hasattr(space, TERMS):
+        never_negative = last_observation[:, space.low == 0]
+    if np.min(never_negative) < 0:
         raise InputError(
             "This model was trained with VecNormalize, and would misread plain observations. Pass those statistics: "
             "--vec-normalize FILE, or vec_normalize= in Python."

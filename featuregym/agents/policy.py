@@ -44,7 +44,7 @@ class Policy:
 
     agent: str
     environment: str
-    weights: dict[str, np.ndarray]
+    weights: dict[str, np.ndarray] = field(repr=False)
     curve: list[tuple[int, float]] = field(default_factory=list)
     seed: int = 0
     heuristic: tuple[str, float] | None = None

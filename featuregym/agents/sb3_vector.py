@@ -14,23 +14,21 @@ class SB3VectorEnv(VecEnv):
     """`as_sb3` describes it."""
 
     def __init__(self, envs: VectorEnv) -> None:
-        if isinstance(envs, AcquisitionVectorEnv):
-            envs.autoreset_mode = envs.metadata["autoreset_mode"] = AutoresetMode.SAME_STEP
-        if not isinstance(envs.unwrapped, AcquisitionVectorEnv):
+        if not isinstance(envs, AcquisitionVectorEnv):
             raise InputError(
-                "as_sb3 takes the native vector environment of Acquisition-v0. For others, use make_vec_env."
+                "as_sb3 takes the native vector environment of Acquisition-v0, with no wrapper: put VecNormalize or "
+                "VecMonitor around its result. A variant that you register needs a vector_entry_point."
             )
-        if envs.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP:
-            raise InputError(
-                "Stable-Baselines3 resets in the step that ends an episode. "
-                'Under a wrapper, pass autoreset_mode="SameStep" to make_vec.'
-            )
+        envs.autoreset_mode = envs.metadata["autoreset_mode"] = AutoresetMode.SAME_STEP
         self.envs, self._returns, self._lengths = envs, np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Any:
         seeds = None if self._seeds[0] is None else self._seeds
-        observations, _ = self.envs.reset(seed=seeds, options=self._options[0] or None)
+        options = {name: [each.get(name) for each in self._options] for name in set().union(*self._options)}
+        if len(splits := set(options.get("split", ()))) > 1:
+            raise InputError("All the copies draw from one split. Make another vector environment for the other.")
+        observations, _ = self.envs.reset(seed=seeds, options=options | ({"split": splits.pop()} if splits else {}))
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:] = 0, 0
@@ -67,7 +65,9 @@ class SB3VectorEnv(VecEnv):
         setattr(self.envs.unwrapped, attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
-        """Call a method of the whole batch, such as `action_masks`, and deal out its rows."""
+        """Call `action_masks` or `render` on the whole batch, and deal out its rows."""
+        if method_name not in ("action_masks", "render"):
+            raise InputError(f"The copies are one batch, so {method_name} cannot be called on each.")
         results = getattr(self.envs.unwrapped, method_name)(*args, **kwargs)
         return [results[i] for i in self._get_indices(indices)]
 

@@ -19,7 +19,7 @@ def ask(model: shared.Model) -> None:
 
     with errors_as_messages():
         interview = Interview(load(shared.model_file(model)))
-        _say('Type each value, or "unknown" if it cannot be had.')
+        _say('Type each value, or "unknown" or "?" if it cannot be had.')
         while (column := interview.next_column()) is not None:
             interview.record(column, _value(interview, column))
         for line in interview.conclusion():

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
+from featuregym._base.errors import InputError
+
 if TYPE_CHECKING:
     from featuregym.data.reading.options import ReadOptions
 
@@ -64,7 +66,9 @@ def read_options(context: Context) -> "ReadOptions":
 
 def model_file(path: Path) -> Path:
     """Return a model's file, given that or its folder."""
-    return path / "model.fgm" if path.is_dir() else path
+    if not (path := path / "model.fgm" if path.is_dir() else path).exists():
+        raise InputError(f"There is no model at {path}. A command writes one when it is given --out.")
+    return path
 
 
 def agent_of(context: Context) -> Any:

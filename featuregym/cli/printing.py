@@ -92,11 +92,8 @@ def show_shortlist_study(study: ShortlistStudy) -> None:
 
 def show_adaptive_study(study: AdaptiveStudy) -> None:
     """Print the commonest paths, held-out accuracy against the mean price, and the verdict."""
-    paths = [
-        (f"{each.share:.1%}", " → ".join(map(str, each.columns)), f"{each.answer} ({each.answer_share:.0%})")
-        for each in study.paths
-    ]
-    tables = [table("The commonest paths, on the rows seen", ["Rows", "Measured, in order", "Usual answer"], paths)]
+    paths = [(f"{each.share:.1%}", " → ".join(map(str, each.columns)), each.answers_in_words()) for each in study.paths]
+    tables = [table("The commonest paths, on the rows seen", ["Rows", "Measured, in order", "Their answers"], paths)]
     if len(study.curves):
         rows = [
             (

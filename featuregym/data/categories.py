@@ -11,6 +11,7 @@ import pandas as pd
 
 BLANK = "(blank)"  # The second category of a column that holds only one value and missing cells.
 MOST_CODES = 32
+_TICKED, _UNTICKED = {"yes", "y", "true", "1", "x", "✓"}, {"", "blank", "no", "n", "false", "0"}
 _FLAGS = {"true": "1", "false": "0"}
 # Narrower than Python's `float`, which reads 1_11 as 111.
 _NUMBER = re.compile(r"\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,4})?|(?P<special>inf(inity)?|nan))\s*", re.I | re.A)
@@ -68,4 +69,7 @@ def match_categories(texts: Sequence[str], categories: Sequence[str], case_matte
     for place, category in enumerate(categories):
         candidates[meaning(category)].append(place)
     unique = {key: places[0] for key, places in candidates.items() if len(places) == 1}
+    if tuple(categories[1:]) == (BLANK,) and fold(categories[0]) not in _UNTICKED:
+        ticked = dict.fromkeys(map(meaning, _TICKED), 0) if fold(categories[0]) in _TICKED else {}
+        unique = dict.fromkeys(map(meaning, _UNTICKED), 1) | ticked | unique
     return [exact[text] if text in exact else unique.get(meaning(text)) for text in texts]

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featuregym._base.errors import InputError, checking_input, warn
 from featuregym.data.encoding import Encoder
+from featuregym.data.identifiers import without_identifiers
 from featuregym.data.labels import as_vector, encode_labels
 from featuregym.data.plan import ReadingPlan
 from featuregym.data.profile import Profile
@@ -42,7 +43,7 @@ class TableEstimator(BaseEstimator):
         return tags
 
     def _training_table(self, X: Any, y: Any, groups: Any = None, needs_labels: bool = True) -> Table:
-        cells = as_cells(X)
+        cells = without_identifiers(as_cells(X), getattr(self, "keep", None))
         table = Table.labelled(cells, y, groups) if needs_labels else Table.unlabelled(cells)
         self._remember_columns(cells, table.schema)
         return table

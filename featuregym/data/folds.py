@@ -58,19 +58,12 @@ def held_out_rows(table: Table, share: float, rng: np.random.Generator) -> Split
     return np.flatnonzero(~is_out[units]), np.flatnonzero(is_out[units])
 
 
-def stratified_splits(labels: np.ndarray, n_folds: int, seed: int | None) -> list[Split]:
-    """Return scikit-learn's stratified folds, so that a user can make the same ones. With no seed, in row order."""
-    from sklearn.model_selection import StratifiedKFold
-
-    return splits_for(StratifiedKFold(n_folds, shuffle=seed is not None, random_state=seed), labels, labels)
-
-
-def seeded_splits(n_folds: int, y: np.ndarray, classifies: bool, seed: int) -> list[Split]:
-    """Return the folds that scikit-learn would make of a number, but shuffled."""
+def seeded_splits(y: np.ndarray, n_folds: int, seed: int | None, classifies: bool = True) -> list[Split]:
+    """Return scikit-learn's folds, so that a user can make the same ones. With no seed, they are in row order."""
     from sklearn.model_selection import KFold, StratifiedKFold
 
     with checking_input():
-        splitter = (StratifiedKFold if classifies else KFold)(n_folds, shuffle=True, random_state=seed)
+        splitter = (StratifiedKFold if classifies else KFold)(n_folds, shuffle=seed is not None, random_state=seed)
     return splits_for(splitter, y, y)
 
 

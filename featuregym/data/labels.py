@@ -99,8 +99,11 @@ def even_bands(counts: np.ndarray, n_bands: int) -> np.ndarray:
 
 def check_classes(y: Any, n_rows: int, what: str) -> None:
     """Refuse a label that looks like a measurement, where `what` has no use for one."""
-    vector = as_vector(y, n_rows)
-    if holds_numbers(y) and len(np.unique(vector)) > _SURELY_CLASSES:
+    if not holds_numbers(y):
+        return
+    values, counts = np.unique(as_vector(y, n_rows), return_counts=True)
+    # Codes of many classes fill evenly, where a measurement has thin tails.
+    if len(values) > _SURELY_CLASSES and not (2 * counts.min() >= counts.mean() >= 3 and not np.any(values % 1)):
         raise InputError(
             f"{what} needs a label of classes, and this one looks like a continuous number. {FOR_NUMBERS} "
             "If its numbers are classes, pass --task classes, or in Python make it a pandas categorical."

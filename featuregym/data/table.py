@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from featuregym._base.errors import InputError
+from featuregym._base.monitor import Monitor
 from featuregym.data.groups import encode_groups, find_copies
 from featuregym.data.labels import as_numbers, as_vector, encode_labels, in_ranges
 from featuregym.data.pooling import MOST_CATEGORIES, pool_by_class
 from featuregym.data.sampling import stratified_sample
 from featuregym.data.schema import Schema, as_cells
+
+_CELLS_A_SECOND, _LEAST_ROWS = 5e6, 20_000
 
 
 @dataclass(frozen=True)
@@ -167,3 +170,11 @@ class Table:
     def sample(self, size: int, rng: np.random.Generator, least: int = 5) -> "Table":
         """Return a stratified sample of about `size` rows, or the table itself if it is no longer."""
         return self if self.n_rows <= size else self.rows(stratified_sample(self.labels, size, rng, least))
+
+    def as_time_allows(self, monitor: Monitor, rng: np.random.Generator) -> "Table":
+        """Return a sample if the passes over every row would alone use up a time limit."""
+        size = max(monitor.seconds_left * _CELLS_A_SECOND / max(self.n_features, 20), _LEAST_ROWS)
+        if self.n_rows <= size:
+            return self
+        monitor.ran_out.set()
+        return self.sample(int(size), rng, least=20)

@@ -56,12 +56,9 @@ class Describer:
 
     def __init__(self, sample: Table, encoder: Encoder, kmeans: KMeansScorer) -> None:
         self.encoder, self.kmeans, self.n_rows = encoder, kmeans, sample.n_rows
-        columns, k = kmeans.columns[:, : self.n_rows], len(kmeans.class_sizes)
+        columns = kmeans.columns[:, : self.n_rows]
         self.shares = kmeans.class_sizes / self.n_rows
-        sums = np.zeros((k, len(columns)))
-        for label in range(k):
-            sums[label] = columns[:, kmeans.labels == label].sum(axis=1, dtype=np.float64)
-        self.means = np.ascontiguousarray((sums / np.maximum(kmeans.class_sizes, 1)[:, None]).T)
+        self.means = kmeans.class_means()
         squares = columns * columns
         self.variance = squares.mean(axis=1, dtype=np.float64)
         self.within = self.variance - (self.means**2 * self.shares).sum(axis=1)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv, cross_val_score
@@ -20,14 +21,17 @@ from featuregym._base.text import listing
 from featuregym.data.estimator import TableEncoder
 from featuregym.data.folds import seeded_splits, shuffled_splits, splits_for
 from featuregym.data.labels import as_vector, holds_numbers
-from featuregym.data.sampling import draw_seed
+from featuregym.data.sampling import draw_seed, stratified_sample, take_rows
 from featuregym.data.schema import Cells, Schema, as_cells
 from featuregym.data.table import Table
 from featuregym.envs.base import ANY_SCORE, Choices, SelectionEnv
 from featuregym.envs.front import Entry, Features, front_frame
+from featuregym.envs.record import SearchOver
 from featuregym.envs.score_scale import score_scale, suited_scoring
 from featuregym.envs.views import Descriptors
 from featuregym.evolution.metrics import search_sample
+
+_TRIAL_TEST_ROWS, _TRIAL_CLASS_ROWS = 2000, 40
 
 
 @shares_docs(SelectionEnv)
@@ -136,7 +140,7 @@ class FeatureSelectionEnv(SelectionEnv):
         if is_count and (units := table.units) is not None and units.max() + 1 < len(units):
             self._splits = shuffled_splits(table.labels, self._cv or 5, np.random.default_rng(seed), units)
         elif is_count and self._shuffles:
-            self._splits = seeded_splits(self._cv or 5, self._y, classifies, seed)
+            self._splits = seeded_splits(self._y, self._cv or 5, seed, classifies)
         else:
             groups = None if is_count else self._of_rows(self._groups)
             self._splits = splits_for(self._cv, self._X, self._y, groups, classifies)
@@ -155,9 +159,41 @@ class FeatureSelectionEnv(SelectionEnv):
         usable = table.usable
         return Choices(Schema(names, {}), np.array([usable[members].any() for members in self._members]))
 
+    def trial(self, features: Features, n_rows: int, turn: int) -> float:
+        """Return a rough score of some `features` from one fit on `n_rows` rows, or -inf if they cannot be fitted.
+
+        Trials with the same `turn` use the same rows, of one of the folds. They are not evaluations.
+        """
+        (train, test), rng = self._splits[turn % len(self._splits)], np.random.default_rng(turn)
+        labels, sizes = self.table.labels, (n_rows, max(n_rows, _TRIAL_TEST_ROWS))
+        train, test = (
+            rows[stratified_sample(labels[rows], size, rng, _TRIAL_CLASS_ROWS)]
+            for rows, size in zip((train, test), sizes, strict=True)
+        )
+        X = _take(self._X, list(self.columns(features)))
+        try:
+            model = clone(self._estimator).fit(take_rows(X, train), self._y[train])
+            score = float(check_scoring(model, self._scoring)(model, take_rows(X, test), self._y[test]))
+        except ValueError:
+            return -np.inf
+        return score if np.isfinite(score) else -np.inf
+
+    @property
+    def n_training_rows(self) -> int:
+        """The rows of the smallest fold's training part."""
+        return min(len(train) for train, _ in self._splits)
+
     def _cross_validate(self, estimator: Any, X: Cells, scoring: Any) -> np.ndarray:
-        options = {"cv": self._splits, "scoring": scoring, "n_jobs": self.n_jobs, "error_score": "raise"}
-        scores = cross_val_score(estimator, X, self._y, **options)
+        """A time limit is heeded between fits. Only a search's first set may rest on some of the folds."""
+        monitor, n_folds = self.budget and self.budget.monitor, len(self._splits)
+        step, scores = effective_n_jobs(self.n_jobs) if monitor and monitor.deadline < np.inf else n_folds, np.empty(0)
+        for start in range(0, n_folds, step):
+            if start and monitor and monitor.expired:
+                if self.front.ranked:
+                    raise SearchOver
+                break
+            options = {"cv": self._splits[start : start + step], "scoring": scoring, "n_jobs": self.n_jobs}
+            scores = np.append(scores, cross_val_score(estimator, X, self._y, error_score="raise", **options))
         if not np.isfinite(scores).all():
             raise InputError(f"The cross-validated score is {scores.mean()}: a fold may be too small or lack a class.")
         return scores

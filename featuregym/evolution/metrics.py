@@ -18,6 +18,7 @@ from featuregym.scoring.objectives import AnyObjective
 SCALE_BOUNDS = (0.03, 1.0)
 SEARCH_ROWS = 2000
 ROWS_PER_CLASS = 20
+_FEW_CLASSES = 10
 
 
 def first_generation(size: int, n_features: int, rng: np.random.Generator) -> JDE:
@@ -34,13 +35,21 @@ def shaped_generation(size: int, scorer: "MetricScorer", rng: np.random.Generato
     """
     kmeans, starts = scorer.kmeans, scorer.encoder.starts[:-1]
     columns = kmeans.columns[:, : len(kmeans.labels)]
-    between = sum(columns[:, kmeans.labels == c].sum(axis=1) ** 2 / max(n, 1) for c, n in enumerate(kmeans.class_sizes))
+    between = (kmeans.class_means() ** 2 * kmeans.class_sizes).sum(axis=1)
     overall = np.add.reduceat(np.einsum("ij,ij->i", columns, columns), starts)
     within = 1 - np.minimum(np.add.reduceat(between, starts) / (overall + 1e-9), 0.98)
     ratios = (1.02 - within) / within
     jde = first_generation(size, len(starts), rng)
     jde.vectors[2:4] = ((ratios / ratios.max()) ** [[0.25], [0.5]]).clip(*SCALE_BOUNDS)
     return jde
+
+
+def search_restarts(n_init: int, table: Table) -> int:
+    """Return how many restarts a search makes in place of `n_init`.
+
+    Over many clusters a run's lucky and unlucky starts cancel out, so restarts differ little, and each costs more.
+    """
+    return min(n_init, -(-n_init * _FEW_CLASSES // table.n_classes))
 
 
 def search_sample(table: Table, rng: np.random.Generator) -> Table:

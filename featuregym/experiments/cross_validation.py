@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from featuregym import __version__
 from featuregym._base.checks import check_count
 from featuregym._base.files import FilePath
-from featuregym.data.folds import stratified_splits
+from featuregym.data.folds import seeded_splits
 from featuregym.data.labels import encode_labels
 from featuregym.data.sampling import take_rows
 from featuregym.experiments.fingerprints import as_text, code_digest, table_digest
@@ -107,7 +107,7 @@ def _configured(config: dict[str, Any], *arguments: Any) -> dict[str, float]:
 
 def split(X: Any, y: Any, run: Run, n_folds: int, shuffle: bool) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
     """Return the run's training and test rows, each as ``(X, y)``."""
-    train, test = stratified_splits(encode_labels(y)[0], n_folds, run.seed if shuffle else None)[run.fold]
+    train, test = seeded_splits(encode_labels(y)[0], n_folds, run.seed if shuffle else None)[run.fold]
     return (take_rows(X, train), take_rows(y, train)), (take_rows(X, test), take_rows(y, test))
 
 

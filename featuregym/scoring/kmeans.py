@@ -39,6 +39,7 @@ def cluster_metrics(
     scales: np.ndarray,
     seeds: np.ndarray,
     n_init: int,
+    max_iterations: int,
     centroids: np.ndarray,
     clusters: np.ndarray,
     inertias: np.ndarray,
@@ -86,7 +87,7 @@ def cluster_metrics(
                 for c in range(k):
                     for f in range(d):
                         work.centroids[c, f] = centroids[m, c, active[f]]
-            inertia = _lloyd(work, tolerance)
+            inertia = _lloyd(work, tolerance, max_iterations)
             if restart == 0 or inertia < inertias[m]:
                 inertias[m] = inertia
                 for row in range(n_rows):
@@ -129,6 +130,18 @@ def _distance(points: np.ndarray, block: int, centroids: np.ndarray, c: int) -> 
     return distance
 
 
+@inlined
+def _two_distances(points: np.ndarray, block: int, centroids: np.ndarray, c: int) -> Any:
+    """Return those to centroids `c` and ``c + 1``, which share each load."""
+    d = points.shape[1]
+    first = second = splat(0)
+    for f in range(d):
+        x = load(points, block * d + f)
+        gap, other = x - splat(centroids[c, f]), x - splat(centroids[c + 1, f])
+        first, second = first + gap * gap, second + other * other
+    return first, second
+
+
 @kernel
 def _seed_centroids(work: Work, n_rows: int) -> None:
     """k-means++: draw a few rows by squared distance, and keep the one that lowers the potential most."""
@@ -162,7 +175,7 @@ def _seed_centroids(work: Work, n_rows: int) -> None:
 
 
 @kernel
-def _lloyd(work: Work, tolerance: float) -> float:
+def _lloyd(work: Work, tolerance: float, max_iterations: int) -> float:
     """Alternate assignment and recentring until the centroids settle; return the inertia."""
     centroids, sums, sizes = work.centroids, work.sums, work.sizes
     for block in range(len(work.points)):
@@ -171,7 +184,7 @@ def _lloyd(work: Work, tolerance: float) -> float:
         sizes[c] = 0
         for f in range(centroids.shape[1]):
             sums[c, f] = 0
-    for _ in range(MAX_ITERATIONS):
+    for _ in range(max_iterations):
         inertia, any_moved = _assign(work)
         if not any_moved:
             return inertia
@@ -204,11 +217,13 @@ def _assign(work: Work) -> tuple[float, bool]:
     inertia, any_moved = 0.0, False
     previous = work.distances  # Free once the centroids are seeded.
     for block in range(n_blocks):
-        least, nearest = _distance(points, block, centroids, 0), splat(0)
-        for c in range(1, k):
-            distance = _distance(points, block, centroids, c)
-            nearest = where_less(distance, least, splat(c), nearest)
-            least = where_less(distance, least, distance, least)
+        least, nearest = _distance(points, block, centroids, 0) if k % 2 else splat(np.inf), splat(0)
+        for c in range(k % 2, k, 2):
+            first, second = _two_distances(points, block, centroids, c)
+            nearest = where_less(first, least, splat(c), nearest)
+            least = where_less(first, least, first, least)
+            nearest = where_less(second, least, splat(c + 1), nearest)
+            least = where_less(second, least, second, least)
         present, before = load(work.present, block), load(clusters, block)
         inertia += total(least * present)
         nearest = where_less(splat(0), present, nearest, before)

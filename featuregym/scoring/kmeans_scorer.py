@@ -5,14 +5,16 @@ from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from featuregym._base.checks import check_count, look_up
 from featuregym._base.errors import InputError
+from featuregym._base.monitor import Monitor
 from featuregym.data.labels import encode_labels
 from featuregym.data.sampling import Seed, draw_seed, make_rng
 from featuregym.kernels.lanes import WIDTH
 from featuregym.kernels.threads import count_threads, thread_map
-from featuregym.scoring.kmeans import cluster_metrics
+from featuregym.scoring.kmeans import MAX_ITERATIONS, cluster_metrics
 from featuregym.scoring.objectives import OBJECTIVES, AnyObjective, score_clusterings
 
 # Work is rows × coordinates × clusters × restarts. A call into the kernel does at most about a tenth
@@ -35,6 +37,7 @@ class KMeansScorer:
 
     The rows arrive in blocks, so that a long table is never held twice in float64. They must be centred
     (near enough), which keeps float32 precise and makes their sum of squares the variance.
+    Once `monitor` has expired, only the first metrics of a batch are clustered, and the rest score -inf.
     """
 
     def __init__(
@@ -46,11 +49,18 @@ class KMeansScorer:
         self.labels = labels
         self.class_sizes = np.bincount(labels)
         self.n_threads = n_threads
+        self.monitor: Monitor | None = None
         self.columns = np.zeros((width, -(-len(labels) // WIDTH) * WIDTH), np.float32)
         start = 0
         for block in blocks:
             self.columns[:, start : start + len(block)] = block.T
             start += len(block)
+
+    def class_means(self) -> np.ndarray:
+        """Return an array of shape (n_coordinates, n_classes)."""
+        n_rows, k = len(self.labels), len(self.class_sizes)
+        members = sparse.csr_array((1 / self.class_sizes[self.labels], (self.labels, np.arange(n_rows))), (k, n_rows))
+        return np.ascontiguousarray((members @ self.columns[:, :n_rows].T).T)
 
     def cluster_full(self, coordinates: np.ndarray, factors: np.ndarray, seeds: np.ndarray, n_init: int) -> Clusterings:
         """Run k-means once for each of `seeds` under each factor of a full matrix, factor by factor."""
@@ -68,6 +78,7 @@ class KMeansScorer:
         seeds: int | np.ndarray,
         n_init: int,
         start: np.ndarray | None = None,
+        max_iterations: int = MAX_ITERATIONS,
     ) -> Clusterings:
         """Run k-means on `coordinates` under each row of `scales`, from `start` if centroids are given.
 
@@ -79,12 +90,16 @@ class KMeansScorer:
         centroids = np.zeros((n_metrics, k, len(coordinates)), np.float32)
         if start is not None:
             centroids[:], n_init = start, 0
-        scores, inertias = np.empty((2, n_metrics))
+        scores, inertias = np.full(n_metrics, -np.inf), np.full(n_metrics, np.inf)
 
         def run(part: slice) -> None:
+            if part.start and self.monitor and self.monitor.expired:
+                return
             clusters = np.empty((len(scales[part]), n_rows), np.int32)
             results = centroids[part], clusters, inertias[part]
-            cluster_metrics(self.columns, n_rows, coordinates, scales[part], streams[part], n_init, *results)
+            cluster_metrics(
+                self.columns, n_rows, coordinates, scales[part], streams[part], n_init, max_iterations, *results
+            )
             scores[part] = score_clusterings(self.objective, self.labels, self.class_sizes, clusters)
 
         work = n_rows * (int(np.count_nonzero(scales)) // n_metrics + 2) * k * max(n_init, 1)

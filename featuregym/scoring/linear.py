@@ -1,24 +1,35 @@
 """What a linear model would make of each feature."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from featuregym.data.encoding import Encoder, standardised
 from featuregym.data.table import Table
 
-_TINY = 1e-3
+_TINY, _ROUNDING = 1e-3, 1e-8
 _MOST_KIN = 96
 
 
-def orthonormal(columns: np.ndarray) -> np.ndarray:
-    """Return a basis of the space that some columns span."""
+def orthonormal(columns: np.ndarray, least: float = 1e-10) -> np.ndarray:
+    """Return a basis of the space that some columns span, without directions whose share is under `least`."""
     if not columns.shape[1]:
         return columns
     precise = columns.astype(np.float64, copy=False)
     squares, axes = np.linalg.eigh(precise.T @ precise)  # On tall columns, several times as quick as an SVD.
-    kept = squares > 1e-10 * max(squares[-1], 1)
+    kept = squares > least * max(squares[-1], 1)
     return (precise @ (axes[:, kept] / np.sqrt(squares[kept]))).astype(columns.dtype, copy=False)
+
+
+def class_basis(labels: np.ndarray, masses: np.ndarray) -> sparse.csr_array:
+    """Return the classes' indicators, weighted by the root of each row's mass, as a sparse orthonormal basis.
+
+    Projecting on it takes one pass over the rows, however many classes there are.
+    """
+    heights = np.sqrt(masses / np.bincount(labels, masses)[labels])
+    return sparse.csr_array((heights.astype(masses.dtype), labels, np.arange(len(labels) + 1)))
 
 
 class LinearEvidence:
@@ -38,13 +49,20 @@ class LinearEvidence:
             ).T
         self.widths, self._starts = widths, np.append(0, np.cumsum(widths))
         if sample.target is None:
-            label = np.eye(sample.n_classes, dtype=np.float32)[sample.labels]
             masses = masses / np.sqrt(np.bincount(sample.labels, masses))[sample.labels]  # Half way to balanced.
-        else:
-            label = standardised(sample.target)[:, None].astype(np.float32)
         masses = (masses / masses.sum()).astype(np.float32)
         self._columns = (columns - (columns @ masses)[:, None]) * np.sqrt(masses)
-        self._label = orthonormal((label - masses @ label) * np.sqrt(masses)[:, None])
+        # The classes' basis also spans the constant, in which the centred columns have no part.
+        self._label: Any
+        if sample.target is None:
+            self._label = class_basis(np.unique(sample.labels, return_inverse=True)[1], masses)
+        else:
+            label = standardised(sample.target)[:, None].astype(np.float32)
+            self._label = orthonormal((label - masses @ label) * np.sqrt(masses)[:, None])
+        self._n_axes, self._on_label = (
+            max(self._label.shape[1] - (sample.target is None), 1),
+            self._columns @ self._label,
+        )
         self._variance = self._by_feature(np.einsum("ij,ij->i", self._columns, self._columns))
 
     def given(self, inserted: Sequence[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -54,14 +72,17 @@ class LinearEvidence:
         """
         own = [i for j in inserted for i in range(self._starts[j], self._starts[j + 1])]
         basis = orthonormal(self._columns[own].T)
-        residual = self._label - basis @ (basis.T @ self._label)
-        axes, n = orthonormal(residual), basis.shape[1]
-        products = self._columns @ np.hstack([basis, axes])
-        known, of_label = (self._by_feature((each**2).sum(axis=1)) for each in (products[:, :n], products[:, n:]))
+        basis_on_label = basis.T @ self._label
+        beside, n = orthonormal(basis - self._label @ basis_on_label.T, _ROUNDING), basis.shape[1]
+        products = self._columns @ np.hstack([basis, beside])
+        known, apart, alone = (
+            self._by_feature((each**2).sum(axis=1)) for each in (products[:, :n], products[:, n:], self._on_label)
+        )
         left = np.maximum(self._variance - known, 0) + _TINY
-        gains = self._by_feature(((products[:, n:] @ (axes.T @ residual)) ** 2).sum(axis=1)) / left
-        fit = 1 - ((residual**2).sum() - gains) / self._label.shape[1]
-        return of_label / left, known / (self._variance + _TINY), fit
+        gains = self._by_feature(((self._on_label - products[:, :n] @ basis_on_label) ** 2).sum(axis=1)) / left
+        fit = ((basis_on_label**2).sum() + gains) / self._n_axes
+        # The label and the others together explain `alone` and `apart`, of which the others alone explain `known`.
+        return np.maximum(alone + apart - known, 0) / left, known / (self._variance + _TINY), fit
 
     def kinship(self, relevance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each feature's greatest squared correlation with another, beyond luck, and its kin's `relevance`.

@@ -17,7 +17,7 @@ from featuregym.data.binning import bin_by_rank
 from featuregym.data.encoding import Encoder, standardised
 from featuregym.data.table import Table
 from featuregym.scoring.entropies import Entropies
-from featuregym.scoring.linear import orthonormal
+from featuregym.scoring.linear import class_basis, orthonormal
 from featuregym.scoring.shuffling import Shuffler
 
 # The chance that some noise column of the table passes: by itself, beside columns that have passed, or in company.
@@ -137,18 +137,30 @@ class NoiseTest:
         if column.shape[1] > 1 or is_lopsided:
             return partial(np.sum, axis=1), 0
         basis = orthonormal(np.hstack([np.ones((self._n, 1)), *map(self._points, given)]))
-        label = self._target if self._target is not None else np.eye(self._k)[self._labels]
-        label = label / np.maximum(np.abs(label).max(axis=0), np.finfo(float).tiny)
-        label = orthonormal(label - basis @ (basis.T @ label))
+        explained, n_axes = self._explained_by_label(basis)
         n_free = self._n - basis.shape[1]
 
         def statistic(orders: np.ndarray) -> np.ndarray:
             versions = column[orders, 0]
             left = (versions**2).sum(axis=1) - ((versions @ basis) ** 2).sum(axis=1)
-            share = ((versions @ label) ** 2).sum(axis=1) / np.maximum(left, 1e-6 * self._n)
-            return -(n_free - label.shape[1] / 2 - 1) * np.log1p(-np.minimum(share, 1 - 1e-12))  # Bartlett's.
+            share = explained(versions) / np.maximum(left, 1e-6 * self._n)
+            return -(n_free - n_axes / 2 - 1) * np.log1p(-np.clip(share, 0, 1 - 1e-12))  # Bartlett's.
 
-        return statistic, label.shape[1] * (n_free > label.shape[1] + 1)
+        return statistic, n_axes * (n_free > n_axes + 1)
+
+    def _explained_by_label(self, basis: np.ndarray) -> tuple[Statistic, int]:
+        """Return the sum of squares of each of some columns that the label explains beyond a basis, and its rank."""
+        if self._target is not None:
+            axis = orthonormal(self._target - basis @ (basis.T @ self._target))
+            return lambda versions: ((versions @ axis) ** 2).sum(axis=1), axis.shape[1]
+        classes = class_basis(self._labels, np.ones(self._n))
+        within = orthonormal(basis - classes @ (classes.T @ basis))
+
+        def explained(versions: np.ndarray) -> np.ndarray:
+            by_class, beside, known = (((versions @ each) ** 2).sum(axis=1) for each in (classes, within, basis))
+            return by_class + beside - known
+
+        return explained, self._k + within.shape[1] - basis.shape[1]
 
     def _column(self, j: int) -> Table:
         table = self._table

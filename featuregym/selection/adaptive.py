@@ -41,7 +41,7 @@ class AdaptiveClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
     mean_cost : float, default 4
         The most that a row may cost on average, on new rows like the training rows. One row may cost much more.
     costs : dict or array-like, optional
-        A price for some columns by name, or for each in order, in any unit; 1 where absent.
+        A price for some columns by name, or for each in order, in any unit; 1 where absent. By default, the agent's.
     max_features, max_cost : int and float, optional
         Hard caps on one row's measurements, and on their price.
     keep : list, optional
@@ -161,7 +161,8 @@ class AdaptiveClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
     def next_feature(self, known: Mapping[Hashable, Any]) -> Hashable | None:
         """Return the name of the column to measure next on one case, or None once enough is `known`.
 
-        `known` maps columns to their values so far. None or NaN says that a value cannot be had.
+        `known` maps columns to their values so far. None or NaN says that a value cannot be had or, in a column of
+        one value and blanks, that it is blank.
         """
         cells = self._known_cells(known)
         feature = self.acquirer_.next_feature(cells)

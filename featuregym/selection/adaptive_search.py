@@ -7,19 +7,21 @@ import numpy as np
 import pandas as pd
 
 from featuregym._base.checks import check_amount, check_count
-from featuregym._base.errors import InputError
+from featuregym._base.errors import InputError, SearchWarning, warn
 from featuregym._base.monitor import Monitor
-from featuregym.agents.acquiring.acquirer import Acquirer, fit_acquirer
+from featuregym.agents.acquiring.acquirer import Acquirer, fit_acquirer, split_rows
 from featuregym.agents.acquiring.guide import Limits
 from featuregym.agents.acquiring.imitation import Teacher
 from featuregym.data.prices import check_cap, fits, resolve_prices
+from featuregym.data.sampling import stratified_sample
 from featuregym.data.schema import check_keep
 from featuregym.data.table import Table
 from featuregym.scoring.entropies import Entropies
+from featuregym.scoring.noise import ALONE, NoiseTest
 from featuregym.selection.shortlist_search import DEFAULT_AGENT, ShortlistSettings, choose_shortlist
 
 MOST_COLUMNS, _LEAST_COLUMNS, _ROWS_A_COLUMN = 100, 16, 10
-_SCREENING_ROWS = 5000
+_SCREENING_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -47,21 +49,37 @@ def fit_adaptive(
     table: Table, settings: AdaptiveSettings, teacher: Teacher | None, rng: np.random.Generator, monitor: Monitor
 ) -> Adaptive:
     """Train on a table whose text is not yet pooled. With a `teacher`, learn to measure as it does."""
+    table = table if teacher else table.as_time_allows(monitor, rng)  # A teacher knows the rows by position.
     table.check_usable()
-    prices = resolve_prices(settings.costs, table.schema, 1)
+    prices = resolve_prices(teacher.prices if teacher and settings.costs is None else settings.costs, table.schema, 1)
     keep = tuple(dict.fromkeys((*(teacher.keep if teacher else ()), *table.schema.positions(settings.keep))))
     budget, _, most = limits = _limits(settings, prices, keep, table.usable)
     pooled = table.with_labels(table.labels, table.classes, table.groups)
-    columns, openings = np.arange(table.n_features), [keep]
+    columns, openings, split = np.arange(table.n_features), [keep], split_rows(pooled, rng)
     if teacher is None:
-        shortlist = _shortlist(table, prices, keep, rng, monitor.phase(0.1))
-        columns = _worth_offering(pooled, prices, budget, shortlist, rng)
+        # The held-out rows must not help to choose the columns, or they would trust them too far.
+        seen = split[0][
+            stratified_sample(table.labels[split[0]], _SCREENING_ROWS, rng, _SCREENING_ROWS // (2 * table.n_classes))
+        ]
+        seen = seen if table.rows(seen).usable.any() else np.arange(table.n_rows)
+        shortlist = _shortlist(table.rows(seen), prices, keep, rng, monitor.phase(0.1))
+        columns = _worth_offering(pooled, seen, prices, budget, shortlist)
         n_affordable = min(most, int(fits(np.cumsum(prices[shortlist]), budget).sum()))
         sizes = {len(keep), *(min(len(keep) + more, n_affordable) for more in (2, 4))}
         openings = [tuple(np.searchsorted(columns, shortlist[:size]).tolist()) for size in sorted(sizes)]
     acquirer, front = fit_acquirer(
-        pooled.columns(columns), prices[columns], limits, openings, teacher, rng, monitor.part(0.9)
+        pooled.columns(columns), split, prices[columns], limits, openings, teacher, rng, monitor.part(0.9)
     )
+    if teacher and not front.mean_cost.any() and prices.all():
+        warn(
+            "The agent names a class without measuring anything. Train it longer, or with a lower cost.", SearchWarning
+        )
+    elif (
+        teacher
+        and NoiseTest(pooled, rng).p_value(columns[table.usable]) > ALONE
+        and front.score.max() < 1.2 / table.n_classes
+    ):
+        warn("The agent's columns tell no more about the label than noise would. Do not rely on it.", SearchWarning)
     return Adaptive(acquirer, columns, front, prices, pooled.schema.pools)
 
 
@@ -97,7 +115,7 @@ def _shortlist(
 
 
 def _worth_offering(
-    table: Table, prices: np.ndarray, budget: float, shortlist: list[int], rng: np.random.Generator
+    table: Table, seen: np.ndarray, prices: np.ndarray, budget: float, shortlist: list[int]
 ) -> np.ndarray:
     """Return the shortlist, a column that every row can afford, and those with the most information for their price.
 
@@ -106,7 +124,7 @@ def _worth_offering(
     size = int(np.clip(table.n_rows // _ROWS_A_COLUMN, _LEAST_COLUMNS, MOST_COLUMNS))
     order = np.flatnonzero(table.usable)
     if len(order) > size:
-        sample = table.sample(_SCREENING_ROWS, rng, least=_SCREENING_ROWS // (2 * table.n_classes))
+        sample = table.rows(seen)
         merits = np.maximum(Entropies.for_labels(sample).information(sample.labels), 0) / np.sqrt(
             prices + 1e-6 * budget
         )

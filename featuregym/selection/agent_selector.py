@@ -9,14 +9,18 @@ import numpy as np
 from featuregym._base.checks import check_amount, check_count
 from featuregym._base.docstrings import shares_docs
 from featuregym._base.monitor import Monitor, monitoring
-from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent, solve
+from featuregym.agents.solving import own_agent, run_agent, solve
+from featuregym.data.identifiers import without_identifiers
 from featuregym.data.sampling import Seed, make_rng
+from featuregym.data.schema import as_cells
 from featuregym.envs.feature_selection import FeatureSelectionEnv
 from featuregym.envs.front import Entry, Features, smallest_within
 from featuregym.scoring.noise import NoiseTest
 from featuregym.selection.columns import ColumnSelector
+from featuregym.selection.racing import Race
 from featuregym.selection.sizing import choose_without_noise, with_entry
 
+RACE = "race"
 MOST_EVALUATIONS_PER_FEATURE = 40
 _SHARE_OF_LEAD, _SHARE_OF_ERROR = 0.005, 0.15
 
@@ -45,9 +49,12 @@ class AgentSelector(ColumnSelector):
         Keep the smallest set whose score is within this of the best, in the score's units. By default each feature
         must add 0.5% of the best set's lead on a constant guess, and 15% of the score's standard error; and columns
         that tell no more than shuffled ones would are dropped. If none is left, the best stays, with a warning.
+    agent : str or object, default "race"
+        In a race, the neighbour vote proposes a few features at each step. On a long table they run on growing samples
+        of the rows, and only the winner is cross-validated. Any agent that `solve` takes cross-validates all it tries.
     max_evaluations : int, optional
-        Sets to cross-validate. By default half as many as forward selection would, and at most 40
-        for each of `max_features`; with no `tolerance`, a few more then try the best set without its members.
+        Sets to cross-validate. By default a race takes about a tenth as many as forward selection would, and an agent
+        half, but at most 40 for each of `max_features`. With no `tolerance`, a few more try the best set less a member.
     keep : list, optional
         Features that must stay, by name or position.
     max_time : float, optional
@@ -85,7 +92,7 @@ class AgentSelector(ColumnSelector):
         scoring: Any = None,
         feature_groups: Any = None,
         tolerance: float | None = None,
-        agent: Any = DEFAULT_AGENT,
+        agent: Any = RACE,
         max_evaluations: int | None = None,
         keep: Any = None,
         max_time: float | None = None,
@@ -113,20 +120,29 @@ class AgentSelector(ColumnSelector):
         `groups` goes to the splitter. After an error or Ctrl-C, the attributes hold the best found so far.
         A `Monitor` as `monitor` can follow the search and stop it.
         """
-        agent, rng = own_agent(self.agent), make_rng(self.random_state)
+        agent: Any = None if isinstance(self.agent, str) and self.agent == RACE else own_agent(self.agent)
+        rng = make_rng(self.random_state)
         tolerance = None if self.tolerance is None else check_amount("tolerance", self.tolerance)
         shared = "estimator", "cv", "scoring", "feature_groups", "max_features", "keep", "n_jobs"
         settings = {name: getattr(self, name) for name in shared}
         if tolerance is None and self.scoring is None:
             settings["scoring"] = "auto"
         with monitoring("Choosing features", self.verbose, self.max_time, monitor) as monitor:
-            env = FeatureSelectionEnv(X=X, y=y, groups=groups, shuffle=False, random_state=rng, **settings)
+            env = FeatureSelectionEnv(
+                X=without_identifiers(as_cells(X), self.keep),
+                y=y,
+                groups=groups,
+                shuffle=False,
+                random_state=rng,
+                **settings,
+            )
             self._remember_columns(X, env.sample.schema)
             given = None if self.max_evaluations is None else check_count("max_evaluations", self.max_evaluations)
             spare = min(env.max_features, (given or 0) // 5) if tolerance is None else 0
             pick = (
                 partial(_worth_their_size, env) if tolerance is None else partial(smallest_within, tolerance=tolerance)
             )
+            agent = agent or Race(env, rng, given and given - spare)
             try:
                 run_agent(env, agent, given and given - spare, rng, monitor, _default_budget(env))
             except BaseException:
@@ -134,7 +150,7 @@ class AgentSelector(ColumnSelector):
                     self._keep(X, env, front[pick(front)])
                 raise
             front = env.found()
-            self._keep(X, env, _choose(env, given, rng, monitor) if tolerance is None else front[pick(front)])
+            self._keep(X, env, _choose(env, agent, given, rng, monitor) if tolerance is None else front[pick(front)])
         return self
 
     def _keep(self, X: Any, env: FeatureSelectionEnv, chosen: Entry) -> None:
@@ -155,7 +171,9 @@ def _worth_their_size(env: FeatureSelectionEnv, entries: Sequence[Entry]) -> int
     return int(np.argmax([entry.score - price * len(entry.features) for entry in entries]))
 
 
-def _choose(env: FeatureSelectionEnv, max_evaluations: int | None, rng: np.random.Generator, monitor: Monitor) -> Entry:
+def _choose(
+    env: FeatureSelectionEnv, agent: Any, max_evaluations: int | None, rng: np.random.Generator, monitor: Monitor
+) -> Entry:
     noise = NoiseTest(env.table, rng)
     # The best of many sets is this much too good by luck alone.
     luck = (1 + np.sqrt(2 * np.log(env.n_evaluations + 1))) * env.standard_error()
@@ -164,17 +182,18 @@ def _choose(env: FeatureSelectionEnv, max_evaluations: int | None, rng: np.rando
         passed = set(noise.real(env.columns(features), env.columns(env.start)))
         return tuple(j for j in features if not passed.isdisjoint(env.columns((j,))))
 
-    def can_score(features: Features) -> bool:
-        return (
-            not features
-            or env.is_cached(features)
-            or (env.n_evaluations < (max_evaluations or np.inf) and not monitor.expired)
-        )
+    def scored(features: Features) -> float | None:
+        """Return a set's score, if it is known or the limits allow one more."""
+        if not features or env.is_cached(features):
+            return env.evaluate(features)
+        if env.n_evaluations < (max_evaluations or np.inf):
+            with env.limited(1, monitor.part(0)):
+                return env.evaluate(features)
+        return None
 
     def shrink(entry: Entry, rest: Features) -> Entry | None:
-        if not can_score(rest):
-            return None
-        score = env.evaluate(rest)
+        if (score := scored(rest)) is None:
+            return entry if rest and len(env.found()) == 1 else None
         if entry.score - max(score, env.trivial_score) > luck:
             return entry  # The estimator finds something there that the test cannot see, such as the words of a text.
         return Entry(rest, np.ones(len(rest)), score) if score != env.trivial_score else None
@@ -182,12 +201,12 @@ def _choose(env: FeatureSelectionEnv, max_evaluations: int | None, rng: np.rando
     chosen, price = choose_without_noise(env.found(), partial(_worth_their_size, env), real, shrink), _price(env)
     for leaving in chosen.features:  # The search may not have tried the set without each member.
         rest = tuple(j for j in chosen.features if j != leaving)
-        if (
-            rest
-            and leaving not in env.start
-            and can_score(rest)
-            and (score := env.evaluate(rest)) > chosen.score - price
+        is_open = rest and leaving not in env.start
+        if not is_open or not (
+            env.is_cached(rest) or not isinstance(agent, Race) or agent.may_be_needless(chosen.features, leaving)
         ):
+            continue
+        if (score := scored(rest)) is not None and score > chosen.score - price:
             chosen = chosen if score == env.trivial_score else Entry(rest, np.ones(len(rest)), score)
     return chosen
 

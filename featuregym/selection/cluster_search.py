@@ -86,7 +86,7 @@ def choose_features(
     clusters = None
     if settings.method is not None:
         clusterer = Clusterer(settings.method, dissimilarity, settings.min_cluster_size, count_threads(settings.n_jobs))
-        clusters = clusterer(table, n_clusters, n_picks, rng)
+        clusters = clusterer(table, n_clusters, n_picks, rng, monitor)
     if representative == "agent":
         return _ask_agent(table, clusters, keep, n_picks, settings, rng, monitor)
 
@@ -154,6 +154,10 @@ def _ask_agent(
     features = _learned_pick(table, env, rng, monitor)
     while ranked := _by_promise(env, features):
         features = tuple(sorted((*features, ranked[0])))
+        for j in ranked[1:] if monitor.grace_expired else ():  # No time to describe each further set.
+            features = tuple(sorted((*features, j))) if j in env.allowed(features) else features
+            if len(features) == n_picks:
+                break
     bar = env.evaluate(features)
     if settings.max_evaluations != 1:
         default = EVALUATIONS_PER_PICK * n_picks
@@ -162,7 +166,7 @@ def _ask_agent(
     if front[-1].score > bar + 2 * env.standard_error(bar):
         features = front[-1].features
     if settings.n_features is None:
-        features = _without_noise(features, env, NoiseTest(table, rng))
+        features = _without_noise(features, env, NoiseTest(table, rng), monitor)
     chosen = Entry(features, np.ones(len(features)), env.evaluate(features))
     return Choice(features, clusters, with_entry(env.front.best(), chosen), env.n_evaluations)
 
@@ -192,7 +196,7 @@ def _by_promise(env: ClusterChoiceEnv, features: Features) -> list[int]:
     return np.argsort(-merits, kind="stable")[: np.count_nonzero(view.allowed)].tolist()
 
 
-def _without_noise(features: Features, env: ClusterChoiceEnv, noise: NoiseTest) -> Features:
+def _without_noise(features: Features, env: ClusterChoiceEnv, noise: NoiseTest, monitor: Monitor) -> Features:
     """Drop the members that are noise, offer their places to others, and stop where nothing is left to gain."""
     front = env.front.best()
     for entry in front:
@@ -201,7 +205,7 @@ def _without_noise(features: Features, env: ClusterChoiceEnv, noise: NoiseTest) 
             return entry.features
     # The agent may have found columns that tell only together, which the descriptors cannot start on.
     features = noise.real(features, env.start) or max((noise.real(entry.features) for entry in front), key=len)
-    while True:
+    while not (features and monitor.grace_expired):
         larger = (tuple(sorted((*features, j))) for j in _by_promise(env, features)[:_REFILL_TRIES])
         if not (found := next((each for each in larger if noise.real(each, features) == each), None)):
             break

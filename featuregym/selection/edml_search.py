@@ -14,9 +14,16 @@ from featuregym.envs.base import DEFAULT_MAX_FEATURES
 from featuregym.envs.front import Entry
 from featuregym.evolution.full_metrics import MATRICES
 from featuregym.evolution.jde import MIN_POPULATION
-from featuregym.evolution.metrics import CountingScorer, MetricScorer, first_generation
+from featuregym.evolution.metrics import CountingScorer, MetricScorer, first_generation, search_restarts
 from featuregym.kernels.threads import count_threads
-from featuregym.selection.finalists import FINALISTS_PER_SET, fill_in, fit_model, most_reliable, on_every_row
+from featuregym.selection.finalists import (
+    FINALISTS_PER_SET,
+    fill_in,
+    fit_model,
+    leaving_time_to_finish,
+    most_reliable,
+    on_every_row,
+)
 from featuregym.selection.metric_model import Generation, Outcome
 
 
@@ -46,9 +53,11 @@ def run_edml(
     table: Table, settings: EDMLSettings, rng: np.random.Generator, monitor: Monitor, with_front: bool = True
 ) -> Outcome:
     """Evolve dense matrices. With no generations, the result is the identity: plain k-means."""
-    scorer = CountingScorer(
-        MetricScorer(table, settings.objective, settings.n_init, rng, count_threads(settings.n_jobs))
-    )
+    table = table.as_time_allows(monitor, rng)
+    n_init = search_restarts(settings.n_init, table)
+    scorer = CountingScorer(MetricScorer(table, settings.objective, n_init, rng, count_threads(settings.n_jobs)))
+    whole, monitor = monitor, leaving_time_to_finish(monitor, table)
+    scorer.kmeans.monitor = monitor
     keep = table.schema.positions(settings.keep)
     features = np.union1d(np.flatnonzero(table.usable), keep).astype(np.int64)
     size = min(settings.max_features or len(features), len(features))
@@ -82,9 +91,13 @@ def run_edml(
     )
     scales = np.zeros(len(features))
     scales[np.searchsorted(features, best.features)] = np.sqrt(best.weights)
-    smaller = range(max(len(keep), 1), min(size, DEFAULT_MAX_FEATURES + 1)) if history and with_front else []
+    smaller = (
+        range(max(len(keep), 1), min(size, DEFAULT_MAX_FEATURES + 1))
+        if history and with_front and not monitor.expired
+        else []
+    )
     front = [fit_model(as_entry(scales, n), scorer, rng) for n in [*smaller, size]]
     if MATRICES[settings.matrix]:
         front = [fill_in(model, [], scorer, rng, monitor) for model in front]
-    front = on_every_row(front, len(front) - 1, table, scorer, monitor)
+    front = on_every_row(front, len(front) - 1, table, scorer, whole)
     return Outcome(front, len(front) - 1, pd.DataFrame(history, columns=Generation._fields), scorer.n_evaluations)

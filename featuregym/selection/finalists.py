@@ -15,28 +15,36 @@ from featuregym.data.table import Table
 from featuregym.envs.front import Entry, Features
 from featuregym.evolution.full_metrics import informed_factors, population_around, symmetric
 from featuregym.evolution.jde import JDE
-from featuregym.evolution.metrics import SCALE_BOUNDS, MetricScorer
+from featuregym.evolution.metrics import SCALE_BOUNDS, MetricScorer, search_restarts
+from featuregym.scoring.kmeans import MAX_ITERATIONS
 from featuregym.scoring.kmeans_scorer import KMeansScorer
 from featuregym.selection.metric_model import MetricModel
 
 # Successive halving: how many sets stay in each round, and how many generations each then gets.
 TUNING_ROUNDS = ((6, 2), (3, 4), (2, 8))
+BRIEF_ROUNDS = ((1, 4),)
 GENERATIONS_A_WEIGHT = 4  # At most, in one round. A pair of features has only one weight to find.
 TUNING_POPULATION = 8
 FINALISTS_PER_SET = 3
 FRESH_RESTARTS = 60
 FINAL_RESTARTS = 30
+_LEAST_RESTARTS = 6
 FULL_GENERATIONS = 12
+_LONG = 20_000  # Rows.
+# In rows × coordinates × clusters: one iteration of a run that is no burden, and what a slow core does in a second.
+_QUICK_RUN, _WORK_A_SECOND = 1_000_000, 4e9
 _PERFECT = 1 - 1e-6
 
 
-def tune(rivals: list[Entry], scorer: MetricScorer, rng: np.random.Generator, monitor: Monitor) -> list[Entry]:
+def tune(
+    rivals: list[Entry], scorer: MetricScorer, rng: np.random.Generator, monitor: Monitor, is_brief: bool = False
+) -> list[Entry]:
     """Let jDE tune the weights of rival sets of one size, and return the most promising matrices."""
     if len(rivals[0].features) == 1 or monitor.expired:
         return rivals[:FINALISTS_PER_SET]
     runs = [(rival.features, _population_around(rival.weights, rng)) for rival in rivals]
     seed = draw_seed(rng)
-    for n_kept, n_generations in TUNING_ROUNDS:
+    for n_kept, n_generations in BRIEF_ROUNDS if is_brief else TUNING_ROUNDS:
         del runs[n_kept:]
         for features, jde in runs:
             for _ in range(min(n_generations, GENERATIONS_A_WEIGHT * (len(features) - 1))):
@@ -69,7 +77,10 @@ def most_reliable(finalists: list[Entry], scorer: MetricScorer, rng: np.random.G
         return finalists[0]
     seed = draw_seed(rng)
     return max(
-        finalists, key=lambda entry: scorer.expect(entry.features, _scales(entry)[None], seed, FRESH_RESTARTS)[0]
+        finalists,
+        key=lambda entry: scorer.expect(entry.features, _scales(entry)[None], seed, _restarts(FRESH_RESTARTS, scorer))[
+            0
+        ],
     )
 
 
@@ -108,14 +119,14 @@ def fill_in(
         if not monitor.expired:
             jde.step(partial(fitness, features))
     seed = draw_seed(rng)
-    best = jde.vectors[fitness(features, jde.vectors, FRESH_RESTARTS).argmax()]
+    best = jde.vectors[fitness(features, jde.vectors, _restarts(FRESH_RESTARTS, scorer)).argmax()]
     full = _fit(features, symmetric(best.reshape(math.isqrt(len(best)), -1)), scorer, rng)
     return full if full.score > diagonal.score else diagonal
 
 
 def _fit(features: Features, scales: np.ndarray, scorer: MetricScorer, rng: np.random.Generator) -> MetricModel:
     coordinates, owners = scorer.encoder.coordinates(features)
-    result = scorer.cluster(features, scales[None], np.array([draw_seed(rng)]), max(FINAL_RESTARTS, scorer.n_init))
+    result = scorer.cluster(features, scales[None], np.array([draw_seed(rng)]), _restarts(FINAL_RESTARTS, scorer))
     if scales.ndim == 1:
         weights, scales, centre = scales**2, scales[owners], scorer.centre[coordinates] * scales[owners]
     else:
@@ -139,9 +150,24 @@ def on_every_row(
             break
         width = len(model.scales)
         kmeans = KMeansScorer(model.blocks(table.values, all_columns=True), width, table.labels, scorer.objective)
-        result = kmeans.cluster(np.arange(width), np.ones((1, width)), 0, 0, model.centroids)
+        affordable = monitor.seconds_left * _WORK_A_SECOND / (table.n_rows * (width + 2) * (table.n_classes + 4))
+        n_iterations = int(np.clip(affordable, 1, MAX_ITERATIONS))
+        result = kmeans.cluster(np.arange(width), np.ones((1, width)), 0, 0, model.centroids, n_iterations)
         refitted.append(replace(model, centroids=result.centroids[0].astype(np.float64), score=float(result.scores[0])))
     return sorted(refitted, key=lambda model: len(model.features))
+
+
+def leaving_time_to_finish(monitor: Monitor, table: Table) -> Monitor:
+    """Return a monitor for the search, which leaves a share of any time limit for the run on every row."""
+    return monitor.within(0.75) if table.n_rows > _LONG else monitor
+
+
+def _restarts(n_restarts: int, scorer: MetricScorer) -> int:
+    """Return fewer restarts for many classes, and one if time is up and they would take long."""
+    kmeans = scorer.kmeans
+    if kmeans.monitor and kmeans.monitor.expired and kmeans.columns.size * len(kmeans.class_sizes) > _QUICK_RUN:
+        return 1
+    return max(search_restarts(n_restarts, scorer.sample), _LEAST_RESTARTS, scorer.n_init)
 
 
 def _scales(entry: Entry) -> np.ndarray:

@@ -25,6 +25,8 @@ _N_FOLDS, _ROWS_FOR_ONE_FOLD = 3, 6000
 _PENALTIES = (10.0, 1.0, 0.05)
 _MOST_TREES, _MOST_ROUNDS, _LEAST_ROUNDS, _PATIENCE = 1500, 400, 30, 8
 _LEAST_GAIN = 0.002
+_LOGITS_A_SECOND, _LEAST_ROWS = 600_000, 2000  # Rows × classes that a whole fit gets through, under a time limit.
+_STEP_LOGITS_A_SECOND = 2e7
 _ABSENT = -12.0  # The logit of a class that a fold never saw.
 _ROWS_AT_ONCE = 1 << 16
 
@@ -81,10 +83,19 @@ class Predictor:
 
 
 def fit_predictor(
-    table: Table, rng: np.random.Generator, monitor: Monitor, n_threads: int = 1, most_rows: int = MOST_ROWS
+    table: Table,
+    rng: np.random.Generator,
+    monitor: Monitor,
+    n_threads: int = 1,
+    most_rows: int = MOST_ROWS,
+    is_brief: bool = False,
 ) -> Predictor:
-    """Fit on all of a table's columns."""
-    table, weights = _at_most_rows(table, most_rows, rng)
+    """Fit on all of a table's columns. If it `is_brief`, it tries one penalty, and one kind of trees a fold."""
+    n_logits = 1 if table.target is not None else table.n_classes
+    affordable = max(monitor.seconds_left * _LOGITS_A_SECOND / (n_logits + 10), _LEAST_ROWS)
+    if affordable < min(most_rows, table.n_rows):
+        monitor.ran_out.set()
+    table, weights = _at_most_rows(table, int(min(most_rows, affordable)), rng)
     if table.target is None:
         y, n_outputs, scale = (
             table.labels,
@@ -103,21 +114,28 @@ def fit_predictor(
     is_long = table.n_rows > _ROWS_FOR_ONE_FOLD
     splits = shuffled_splits(table.labels, 6 if is_long else _N_FOLDS, rng, table.units)
     inputs, points = Inputs.fit(table, y, n_outputs, weights, splits)
+    is_long |= table.n_rows * n_outputs > max(monitor.seconds_left, 0.1) * _LOGITS_A_SECOND
     splits = [split for split in splits[: 1 if is_long else None] if len(np.unique(y[split[0]])) > 1]
 
     with _thread_pools().limit(limits=1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         if not splits:
-            return Predictor(inputs, _fit_linear(points, y, weights, n_outputs, [1.0])[0], [], np.ones(1), scale)
-        try_fold = partial(_try_fold, points, y, weights, n_outputs, draw_seed(rng), monitor)
-        linear, boosted, trees = zip(*thread_map(try_fold, splits, n_threads), strict=True)
+            return Predictor(
+                inputs, _fit_linear(points, y, weights, n_outputs, [1.0], monitor)[0], [], np.ones(1), scale
+            )
+        # Random cuts smooth a small table's steps, and exact ones find its thresholds.
+        kinds = [False, True] if len(splits[0][0]) < _ROWS_FOR_ONE_FOLD else [False]
+        penalties = _PENALTIES[1:2] if is_brief else _PENALTIES
+        trials = [(split, [kinds[~i % len(kinds)]] if is_brief else kinds) for i, split in enumerate(splits)]
+        try_fold = partial(_try_fold, points, y, weights, n_outputs, penalties, draw_seed(rng), monitor)
+        linear, boosted, trees = zip(*thread_map(try_fold, trials, n_threads), strict=True)
         tested = np.concatenate([test for _, test in splits])
         loss = partial(_loss, y[tested], weights[tested])
         by_penalty, boosted_outputs = np.concatenate(linear, axis=1), np.concatenate(boosted, axis=1)
         best = int(np.argmin([loss(outputs)[0] for outputs in by_penalty]))
         blend = _fit_blend(np.array([by_penalty[best], *boosted_outputs]), _baseline(scale, n_outputs), loss)
-        coefficients = _fit_linear(points, y, weights, n_outputs, _PENALTIES[best : best + 1])[0]
+        coefficients = _fit_linear(points, y, weights, n_outputs, penalties[best : best + 1], monitor)[0]
     used = [
         (share / len(trees), text) for fold in trees for share, text in zip(blend[1:], fold, strict=True) if share > 0
     ]
@@ -140,13 +158,19 @@ def _at_most_rows(table: Table, size: int, rng: np.random.Generator) -> tuple[Ta
 
 
 def _try_fold(
-    points: np.ndarray, y: np.ndarray, weights: np.ndarray, n_outputs: int, seed: int, monitor: Monitor, split: Split
+    points: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    n_outputs: int,
+    penalties: Any,
+    seed: int,
+    monitor: Monitor,
+    trial: tuple[Split, list[bool]],
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Return the test rows' outputs under each penalty and from each kind of trees, and the trees."""
+    split, kinds = trial
     train, test = split
-    linear = _fit_linear(points[train], y[train], weights[train], n_outputs, _PENALTIES)
-    # Random cuts smooth a small table's steps, and exact ones find its thresholds.
-    kinds = [False, True] if len(train) < _ROWS_FOR_ONE_FOLD else [False]
+    linear = _fit_linear(points[train], y[train], weights[train], n_outputs, penalties, monitor)
     boosters = [
         _boost(points, y, weights, split, _tree_settings(n_outputs, len(train), each, seed), monitor) for each in kinds
     ]
@@ -200,7 +224,7 @@ def _boost(
 
 
 def _fit_linear(
-    points: np.ndarray, y: np.ndarray, weights: np.ndarray, n_outputs: int, penalties: Any
+    points: np.ndarray, y: np.ndarray, weights: np.ndarray, n_outputs: int, penalties: Any, monitor: Monitor
 ) -> list[np.ndarray]:
     """Return coefficients for each penalty."""
     fitted, logistic = [], LogisticRegression(warm_start=True, tol=1e-3)
@@ -209,7 +233,8 @@ def _fit_linear(
             model = Ridge(10 * penalty).fit(points, y, weights)
             fitted.append(np.append(model.coef_, model.intercept_)[:, None])
             continue
-        model = logistic.set_params(C=1 / penalty).fit(points, y, weights)
+        n_steps = np.clip(max(monitor.seconds_left, 0.3) * _STEP_LOGITS_A_SECOND / (len(y) * n_outputs), 3, 100)
+        model = logistic.set_params(C=1 / penalty, max_iter=int(n_steps)).fit(points, y, weights)
         rows, full = np.vstack([model.coef_.T, model.intercept_]), np.zeros((points.shape[1] + 1, n_outputs))
         full[-1] = _ABSENT
         full[:, model.classes_] = rows if rows.shape[1] > 1 else rows * [-0.5, 0.5]

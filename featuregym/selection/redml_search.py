@@ -15,10 +15,18 @@ from featuregym.agents.solving import DEFAULT_AGENT, own_agent, run_agent
 from featuregym.data.table import Table
 from featuregym.envs.element_insertion import ElementInsertionEnv
 from featuregym.envs.front import Entry, Features, smallest_within
-from featuregym.evolution.metrics import CountingScorer, shaped_generation
+from featuregym.evolution.metrics import CountingScorer, search_restarts, shaped_generation
 from featuregym.scoring.noise import NoiseTest
 from featuregym.selection.edml_search import EDMLSettings, run_edml
-from featuregym.selection.finalists import fill_in, fit_model, most_reliable, on_every_row, tune, without_each
+from featuregym.selection.finalists import (
+    fill_in,
+    fit_model,
+    leaving_time_to_finish,
+    most_reliable,
+    on_every_row,
+    tune,
+    without_each,
+)
 from featuregym.selection.metric_model import Generation, MetricModel, Outcome
 from featuregym.selection.sizing import DEFAULT_TOLERANCE, choose_without_noise
 
@@ -35,6 +43,8 @@ REFERENCES = {"best": False, "edml": True}
 
 EVALUATIONS_PER_FEATURE = 5
 LEAST_EVALUATIONS = 14
+EVALUATIONS_PER_COLUMN = 2
+_RIVAL_SIZES = 1
 BREEDINGS = 3  # Steps of jDE in a generation. After only one, the fittest matrix has seldom moved.
 _SEARCH_SHARE = 0.6
 
@@ -76,7 +86,7 @@ class REDMLSearch:
             matrix=settings.matrix,
             max_features=settings.max_features,
             keep=settings.keep,
-            n_init=settings.n_init,
+            n_init=search_restarts(settings.n_init, table),
             n_jobs=settings.n_jobs,
             random_state=rng,
         )
@@ -98,6 +108,7 @@ class REDMLSearch:
 
     def run(self, monitor: Monitor) -> Outcome:
         """Run every generation, and finish."""
+        self.scorer.kmeans.monitor = monitor
         if REFERENCES[self.settings.reference]:
             self._measure_edml(monitor.phase(0.3))
             monitor = monitor.part(0.7)
@@ -124,6 +135,8 @@ class REDMLSearch:
         if POLICIES[settings.policy] and self.history:
             self.agent = own_agent(settings.agent)
         budget = max(EVALUATIONS_PER_FEATURE * env.max_features, LEAST_EVALUATIONS)
+        if settings.tolerance is None:  # A narrow table has few sets to try.
+            budget = min(budget, max(EVALUATIONS_PER_COLUMN * self.table.n_features, env.max_features + 1))
         run_agent(env, self.agent, settings.agent_evaluations, self.rng, monitor, budget)
         # 6. RL suggests the elements that perform best.
         front = env.found()
@@ -136,14 +149,15 @@ class REDMLSearch:
             self.jde.forget()
         # 8. EDML creates a new generation, and RL learns again.
         for _ in range(BREEDINGS if 1 < len(self._mask) <= env.max_features else 1):
-            self.scorer.evolve(self.jde, self._mask)
+            if not (len(self.jde.scores) and monitor.expired):
+                self.scorer.evolve(self.jde, self._mask)
         names = tuple(env.feature_names[j] for j in suggestion.features)
         record = len(self.history), scenario, self.n_evaluations, suggestion.score, names, self.jde.best**2
         self.history.append(Generation(*record))
 
     def finish(self, monitor: Monitor) -> Outcome:
         """Step 9: output the matrix with the fewest elements whose score is close to the reference."""
-        settings, front = self.settings, self._tuned_front(monitor)
+        settings, front = self.settings, self._tuned_front(leaving_time_to_finish(monitor, self.table))
         favourite = self._choose(front) if settings.tolerance is not None else self._drop_noise(front, monitor)
         features = front[favourite].features
         front = on_every_row(front, favourite, self.table, self.scorer, monitor)
@@ -162,11 +176,12 @@ class REDMLSearch:
         scorer, found = self.scorer, deepcopy(self.env.front)
         sizes = range(max(found.ranked), max(len(self.env.start), 1) - 1, -1)
         front: list[MetricModel] = []
+        contenders = self._sizes_in_the_running()
         for size in sizes:
             # Tuning can leave a passenger in a set, so the next size down also tries it without each member.
-            for entry in without_each(front[-1].entry, self.env.start, scorer) if front else []:
+            for entry in without_each(front[-1].entry, self.env.start, scorer) if front and not monitor.expired else []:
                 found.offer(entry)
-            finalists = tune(found.ranked[size], scorer, self.rng, monitor)
+            finalists = tune(found.ranked[size], scorer, self.rng, monitor, is_brief=size not in contenders)
             winner = most_reliable(finalists[:1] if monitor.expired else finalists, scorer, self.rng)
             front.append(fit_model(winner, scorer, self.rng))
             monitor.advance(1 / len(sizes))
@@ -174,6 +189,15 @@ class REDMLSearch:
             rivals = ([entry.features for entry in found.ranked[size]] for size in sizes)
             front = [fill_in(*pair, scorer, self.rng, monitor) for pair in zip(front, rivals, strict=True)]
         return front[::-1]
+
+    def _sizes_in_the_running(self) -> list[int]:
+        """Return the sizes that may yet be chosen. With a `tolerance`, every size gets the same effort."""
+        best = self.env.found()
+        sizes = [len(entry.features) for entry in best]
+        if self.settings.tolerance is not None:
+            return sizes
+        place = smallest_within(best, self.tolerance)
+        return [size for size in sizes if abs(size - sizes[place]) <= _RIVAL_SIZES]
 
     def _choose(self, front: list[MetricModel]) -> int:
         return smallest_within([model.entry for model in front], self.tolerance, self.reference)

@@ -79,7 +79,11 @@ def choose_shortlist(
         random_state=rng,
     )
     run_agent(env, own_agent(settings.agent), None, rng, monitor, EVALUATIONS_PER_FEATURE * env.max_features)
-    chosen = _choose(env, NoiseTest(sample, rng)) if settings.n_features is None else _of_size(env, settings.n_features)
+    chosen = (
+        _choose(env, NoiseTest(sample, rng), monitor)
+        if settings.n_features is None
+        else _of_size(env, settings.n_features)
+    )
 
     front = with_entry(env.front.best(), chosen)
     if prices is not None:
@@ -121,7 +125,7 @@ def _entry(env: ShortlistEnv, features: Features) -> Entry:
     return Entry(features, np.ones(len(features)), env.evaluate(features))
 
 
-def _choose(env: ShortlistEnv, noise: NoiseTest) -> Entry:
+def _choose(env: ShortlistEnv, noise: NoiseTest, monitor: Monitor) -> Entry:
     """Return the smallest set, or the cheapest, that does about as well as the best and holds no noise."""
 
     def pick(entries: Any) -> int:
@@ -141,7 +145,7 @@ def _choose(env: ShortlistEnv, noise: NoiseTest) -> Entry:
         if score >= bar or redundancy > _NEAR_COPY:
             chosen = _entry(env, rest)
     # Each further column thins out a row's neighbours, so the vote misses a small, steady gain that a predictor uses.
-    while not env.is_priced and len(allowed := env.allowed(chosen.features)):
+    while not env.is_priced and not monitor.grace_expired and len(allowed := env.allowed(chosen.features)):
         shares = env.view(chosen.features).descriptors[allowed, env.descriptor_names.index("partial_relevance")]
         j, gain = int(allowed[shares.argmax()]), shares.max() * (1 - chosen.score)
         if gain < TOLERANCE or not noise.adds_linearly(j, chosen.features):

@@ -9,7 +9,7 @@ import pandas as pd
 from featuregym._base.checks import unknown
 from featuregym._base.errors import InputError, warnings_as_notes
 from featuregym._base.text import listing
-from featuregym.data.categories import BLANK, flag_as_digit, fold, match_categories
+from featuregym.data.categories import flag_as_digit, fold, match_categories
 from featuregym.data.plan import DATE_UNIT, ReadingPlan
 from featuregym.data.reading.columns import Interpreter
 from featuregym.data.reading.grid import Grid
@@ -43,14 +43,16 @@ class Interview:
 
     def question(self, j: int) -> str:
         """Name a column, and say what kind of answer it takes."""
-        name, low, high = self._schema.text_names()[j], self._model.profile_.low[j], self._model.profile_.high[j]
+        name = self._schema.text_names()[j]
         if j in self._schema.categories:
             values = self._schema.categories[j]  # Of many, the commonest are shown.
             return f"{name} ({listing(sorted(values) if len(values) <= _CHOICES_SHOWN else values, _CHOICES_SHOWN)})?"
         if (unit := self._plan.units.get(name)) == DATE_UNIT:
             return f"{name} (a date, as 2024-12-31)?"
-        usual = f", mostly {low:g} to {high:g}" * bool(low < high)
-        return f"{name} (a number{f' in {unit}' * bool(unit)}{usual})?"
+        embedding, place = self._model.acquirer_.answer.embedding, self._model.support_[:j].sum()
+        knots = embedding.knots[place, : embedding.counts[place]]
+        usual = f"{knots[0]:g} or {knots[1]:g}" if len(knots) == 2 else f"{knots[0]:g} to {knots[-1]:g}"
+        return f"{name} (a number{f' in {unit}' * bool(unit)}, mostly {usual})?"
 
     def understand(self, j: int, text: str) -> Any:
         """Return the value that was typed for a column, as the training file would have been read."""
@@ -59,12 +61,9 @@ class Interview:
             fold(text) in _UNKNOWN or text in self._plan.missing,
             not np.isnan(self._schema.blank_code(j)),
         )
-        if categories := self._schema.categories.get(j):
-            typed = (
-                BLANK if is_tick and fold(text) in ("", "blank", "no") and fold(text) != fold(categories[0]) else text
-            )
-            if (place := match_categories([typed], categories, self._schema.case_matters)[0]) is not None:
-                return categories[place]
+        categories = self._schema.categories.get(j, ())
+        if categories and (place := match_categories([text], categories, self._schema.case_matters)[0]) is not None:
+            return categories[place]
         if is_unknown:
             return _NO_CATEGORY if is_tick else None
         if not text:
@@ -105,12 +104,14 @@ class Interview:
     def _number(self, name: str, text: str) -> float:
         plan, unit = self._plan, self._plan.units.get(name)
         reader = Interpreter(ReadOptions(), Grid([], pd.DataFrame()), plan.decimal, may_be_text=False)
+        if is_number(text) and not decimal_mark([text]) and ("." if plan.decimal == "," else ",") in text:
+            raise InputError(
+                f"{text!r} can be read in two ways. Type it with {plan.decimal or '.'!r} as its only mark."
+            )
         try:
             value = float(reader.numbers(pd.Series([text], name=name))[0])
         except InputError:
             value = np.nan
-            if is_number(text) and not decimal_mark([text]):
-                raise InputError(f"{text!r} can be read in two ways. Type it with no separator of thousands.") from None
         typed = reader.units.get(name)
         if not np.isfinite(value) or (typed != unit and (typed or unit == DATE_UNIT)):
             wanted = "a date, written year first" if unit == DATE_UNIT else f"a number{f' in {unit}' * bool(unit)}"

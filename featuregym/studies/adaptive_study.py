@@ -34,12 +34,14 @@ _LEAST_USE = 0.01  # A column counts among the features if this share of the row
 
 
 class Path(NamedTuple):
-    """The columns that some rows measure, in order; those rows' share; and their commonest answer, with its share."""
+    """The columns that some rows measure, in order; those rows' share; and the shares of their commonest answers."""
 
     columns: tuple[Hashable, ...]
     share: float
-    answer: Any
-    answer_share: float
+    answers: dict[str, float]
+
+    def answers_in_words(self) -> str:
+        return ", ".join(f"{name} {share:.0%}" for name, share in self.answers.items())
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,12 @@ class AdaptiveStudy(Study):
         paths, places, counts = np.unique(order, axis=0, return_inverse=True, return_counts=True)
         found = []
         for i in np.argsort(-counts, kind="stable")[:N_PATHS]:
-            ((answer, n),) = Counter(answers[places == i].tolist()).most_common(1)
-            columns = tuple(self.problem.X.columns[paths[i][paths[i] >= 0]])
+            usual = Counter(answers[places == i].tolist()).most_common(3)
+            shares = {
+                str(self.model.classes_[answer]): n / counts.item(i) for answer, n in usual if n >= counts[i] / 200
+            }
             found.append(
-                Path(columns, counts.item(i) / len(order), self.model.classes_.tolist()[answer], n / counts.item(i))
+                Path(tuple(self.problem.X.columns[paths[i][paths[i] >= 0]]), counts.item(i) / len(order), shares)
             )
         return found
 

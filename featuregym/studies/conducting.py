@@ -10,13 +10,16 @@ import numpy as np
 
 from featuregym._base.errors import InputError, warnings_as_notes
 from featuregym._base.monitor import Monitor
+from featuregym._base.text import listing
 from featuregym.studies.held_out import hold_out, make_folds
 from featuregym.studies.leaks import suspected_leaks
-from featuregym.studies.measures import Measure
+from featuregym.studies.measures import BALANCED_ACCURACY, Measure
 from featuregym.studies.problem import Fitted, Method, Problem, Rows
 from featuregym.studies.significance import SIGNIFICANCE, interval, is_testable, p_value
 from featuregym.studies.study import SELECTED, TRIVIAL, WITHOUT_LEAKS, Comparison
 from featuregym.studies.verdict import Verdict
+
+_FEW_ROWS = 5
 
 
 @contextmanager
@@ -36,6 +39,8 @@ def conduct(
     table.check_usable()
     if n_copies := problem.n_copies:
         notes.append(f"{n_copies:,} row(s) are exact copies, which share a fold and count once (see --no-group).")
+    if measure is BALANCED_ACCURACY and len(tiny := table.classes[np.bincount(table.labels) < _FEW_ROWS]):
+        notes.append(f"Every class counts equally in the score, also those of under {_FEW_ROWS} rows: {listing(tiny)}.")
     splits, leaks = make_folds(problem, notes), suspected_leaks(table, rng)
     methods = {SELECTED: ours}
     if 0 < len(leaks) < table.usable.sum():

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from scipy import sparse
 
 from featuregym.data.encoding import standardised
 from featuregym.data.folds import shuffled_splits
@@ -21,22 +21,16 @@ def suspected_leaks(table: Table, rng: np.random.Generator) -> list[Hashable]:
     if sample.groups is not None and not np.ptp(sample.groups):  # No row can be held out.
         return []
     labels, splits = sample.labels, shuffled_splits(sample.labels, _N_FOLDS, rng, sample.groups)
-    if sample.target is None:
-        truth, measure, trivial, tree = (
-            labels,
-            BALANCED_ACCURACY,
-            1 / table.n_classes,
-            DecisionTreeClassifier(class_weight="balanced"),
-        )
-    else:
-        truth, measure, trivial, tree = standardised(sample.target, np.inf), R_SQUARED, 0, DecisionTreeRegressor()
+    truth, measure, trivial = labels, BALANCED_ACCURACY, 1 / table.n_classes
+    if sample.target is not None:
+        truth, measure, trivial = standardised(sample.target, np.inf), R_SQUARED, 0
     bar = 1 - (1 - LEAK_SHARE) * (1 - trivial) - 1e-9
 
     def gives_it_away(column: np.ndarray) -> bool:
-        column = np.nan_to_num(column / (np.fmax.reduce(np.abs(column)) or 1), nan=2)[:, None]  # Trees use float32.
+        column = np.nan_to_num(column / (np.fmax.reduce(np.abs(column)) or 1), nan=2).astype(np.float32).astype(float)
         guesses = truth.copy()
         for train, test in splits:
-            guesses[test] = tree.set_params(random_state=0).fit(column[train], truth[train]).predict(column[test])
+            guesses[test] = tree_on_one_column(column[train], truth[train], column[test])
             if measure.score(truth, guesses) < bar:
                 return False
         return True
@@ -48,3 +42,13 @@ def suspected_leaks(table: Table, rng: np.random.Generator) -> list[Hashable]:
         if gives_it_away(sample.values[:, j]):
             leaks.append(j)
     return [table.schema.names[j] for j in sorted(leaks)]
+
+
+def tree_on_one_column(seen: np.ndarray, truth: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Return what a fully grown tree would predict: the mean, or the balanced majority, at the nearest value seen."""
+    values, places = np.unique(seen, return_inverse=True)
+    if truth.dtype.kind == "f":
+        answers = np.bincount(places, truth) / np.bincount(places)
+    else:
+        answers = np.ravel(sparse.csr_array((1 / np.bincount(truth)[truth], (places, truth))).argmax(axis=1))
+    return answers[np.searchsorted((values[:-1] + values[1:]) / 2, new)]

@@ -33,9 +33,11 @@ class Predicting(NamedTuple):
             return outputs[:, self.decision.positive]
         return self.problem.numbered(classes)[self.decision.classes(outputs, shares)]
 
-    def on_columns(self, rows: Rows, columns: Sequence[Hashable], most_rows: int, monitor: Monitor) -> Fitted:
+    def on_columns(
+        self, rows: Rows, columns: Sequence[Hashable], most_rows: int, monitor: Monitor, is_brief: bool = False
+    ) -> Fitted:
         rng, some = np.random.default_rng(self.problem.seed), self._table(rows, columns)
-        predictor = fit_predictor(some, rng, monitor, rows.n_threads, most_rows)
+        predictor = fit_predictor(some, rng, monitor, rows.n_threads, most_rows, is_brief)
 
         def predict(X: pd.DataFrame) -> np.ndarray:
             outputs = predictor.predict(some.schema.values(X[list(columns)]))

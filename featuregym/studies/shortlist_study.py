@@ -149,7 +149,7 @@ def study_shortlist(
         def top(size: int, X: pd.DataFrame) -> np.ndarray:
             if size == model.support_.sum() and len(rows.X) <= ROWS_A_SIZE:
                 return predict(X)
-            return predicting.on_columns(rows, ranked[:size], ROWS_A_SIZE, monitor.part(0)).predict(X)
+            return predicting.on_columns(rows, ranked[:size], ROWS_A_SIZE, monitor.part(0), is_brief=True).predict(X)
 
         spent = np.cumsum([(prices or {}).get(name, 1) for name in ranked[:most]])
         n_affordable = len(spent) if max_cost is None else int(fits(spent, max_cost).sum())

@@ -44,8 +44,8 @@ def test_the_study_sets_held_out_accuracy_against_price_beside_fixed_columns(fol
 
 def test_ask_stops_early_on_an_easy_case_and_asks_again_after_a_mistake(folder):
     assert ask(folder, "39,4\n").stdout.splitlines()[-1].startswith("Class: flu (probability 0.9")
-    said = ask(folder, "3y.4\n\n36 mg\ninf\n36.4\nrde\n RED \n").stdout
-    assert said.count("heat (a number") == 5 and said.count("is not a number") == 3 and "Did you mean 'red'" in said
+    said = ask(folder, "3y.4\n\n36 mg\ninf\n36,400\n36.4\nrde\n RED \n").stdout
+    assert said.count("heat (a number") == 6 and said.count("is not a number") == 3 and "Did you mean 'red'" in said
     assert "Asked for 2 value(s), at a price of 3." in said and "Class: pox" in said
 
 

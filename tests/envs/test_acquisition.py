@@ -87,8 +87,9 @@ def test_caps_close_features_and_a_masked_action_wastes_a_step():
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_the_native_vector_environment_agrees_with_gymnasiums_own(mode, mixed):
-    table = {"X": mixed[0], "y": mixed[1], "max_features": 3}
+@pytest.mark.parametrize("limits", [{"max_features": 3}, {"max_episode_steps": 2, "keep": [1]}])
+def test_the_native_vector_environment_agrees_with_gymnasiums_own(mode, limits, mixed):
+    table = {"X": mixed[0], "y": mixed[1]} | limits
     native = gymnasium.make_vec(ID, 5, autoreset_mode=mode, **table)
     sync = gymnasium.make_vec(ID, 5, "sync", vector_kwargs={"autoreset_mode": mode}, **table)
     assert type(native).__name__ == "AcquisitionVectorEnv" and native.metadata["autoreset_mode"] is mode
@@ -175,3 +176,40 @@ def test_stock_algorithms_learn_it_and_teach_an_estimator(algorithm, wine):
     assert np.mean(rewards) > 0.75
     taught = fg.AdaptiveClassifier(4, agent=model).fit(X, y)
     assert (taught.measured(X) == bought).mean() > 0.9 and taught.score(X, y) > 0.8
+
+
+def test_a_stored_model_remembers_its_environment_and_a_scaled_one_is_not_misread(wine, tmp_path):
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from featuregym.agents.sb3 import repeatable
+
+    (X, y), table = wine, {"keep": ["hue"], "costs": {"hue": 2}}
+
+    def stored(env):
+        with repeatable(np.random.default_rng(0)):
+            PPO("MlpPolicy", env, n_steps=8, batch_size=8, n_epochs=1).learn(8).save(tmp_path / "m.zip")
+            return PPO.load(tmp_path / "m.zip")
+
+    plain = stored(as_sb3(gymnasium.make_vec(ID, 8, **table)))
+    taught = fg.AdaptiveClassifier(3, agent=plain).fit(X[::2], y[::2])
+    assert taught.prices_[10] == 2 and (taught.measuring_order(X)[:, 0] == 10).all()
+    for agent, columns, message in [
+        (plain, X.columns[::-1], "another order"),
+        (stored(VecNormalize(as_sb3(gymnasium.make_vec(ID, 8)))), X.columns, "trained with VecNormalize"),
+        (stored(gymnasium.wrappers.NormalizeObservation(gymnasium.make(ID))), X.columns, "no wrapper"),
+    ]:
+        with pytest.raises(fg.InputError, match=message):
+            fg.AdaptiveClassifier(agent=agent).fit(X[columns], y)
+
+
+def test_stable_baselines_options_reach_each_copy_or_are_refused():
+    envs = as_sb3(gymnasium.make_vec(ID, 2))
+    envs.set_options([{"row": 5}, {"row": 9}])
+    envs.reset()
+    assert [info["row"] for info in envs.step(np.array([13, 13]))[-1]] == [5, 9]
+    envs.set_options([{"split": "train"}, {"split": "test"}])
+    with pytest.raises(fg.InputError, match="one split"):
+        envs.reset()
+    with pytest.raises(fg.InputError, match="stock Stable-Baselines3"):
+        fg.train_policy("Acquisition")

@@ -15,7 +15,9 @@ ASK = "from featuregym.caller import ask; print(ask(), len(ask.stats.cache_hits)
 @pytest.fixture
 def package(tmp_path):
     folder = tmp_path / "featuregym"
-    shutil.copytree(Path(featuregym.__file__).with_name("kernels"), folder / "kernels")
+    shutil.copytree(
+        Path(featuregym.__file__).with_name("kernels"), folder / "kernels", ignore=shutil.ignore_patterns("__pycache__")
+    )
     (folder / "__init__.py").write_text("__version__ = '1'")
     (folder / "callee.py").write_text(f"{IMPORT}@inlined\ndef answer(): return 1")
     (folder / "caller.py").write_text(

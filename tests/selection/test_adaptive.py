@@ -145,3 +145,13 @@ def test_it_is_stored_whole_in_a_size_that_does_not_follow_the_rows(model, tmp_p
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks_pass():
     check_estimator(fg.AdaptiveClassifier())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_column_that_settles_the_class_ends_the_measuring(wine, seed):
+    X, y = wine[0], wine[1] == "class_1"
+    X = X.assign(treated=np.where(y, "yes", None))
+    model = fg.AdaptiveClassifier(4, random_state=seed).fit(X[::2], y[::2])
+    assert model.score(X, y) == 1 and model.measured(X).sum(axis=1).mean() < 1.2
+    said = [model.probabilities({"treated": each})[True] for each in ("Yes", True, "x", None, "", "no", False)]
+    assert len(set(said[:3])) == len(set(said[3:])) == 1 and said[0] > 0.9 > 0.1 > said[3]

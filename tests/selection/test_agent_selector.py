@@ -160,3 +160,32 @@ def test_with_no_estimator_a_number_gets_a_regressor():
     X = np.random.default_rng(1).normal(size=(300, 5))
     selector = fg.AgentSelector(random_state=0).fit(X, (X[:, :3] @ [8, 5, 3] + 50).round().astype(int))
     assert selector.get_support(indices=True).tolist() == [0, 1, 2] and selector.score_ > 0.8
+
+
+def test_on_a_long_table_a_race_finds_what_forward_selection_does_on_a_tenth_of_the_rows_fitted():
+    rng, fitted = np.random.default_rng(0), []
+    X = rng.normal(size=(8000, 30))
+    y = X[:, [3, 11, 20]] @ [1, 0.8, 0.6] + rng.normal(0, 0.5, 8000) > 0
+
+    class Counting(GaussianNB):
+        def fit(self, X, y):
+            fitted.append(len(y))
+            return super().fit(X, y)
+
+    selector = fg.AgentSelector(Counting(), 4, random_state=0).fit(X, y)
+    assert selector.get_support(indices=True).tolist() == [3, 11, 20]
+    assert selector.score_ == cross_val_score(GaussianNB(), X[:, [3, 11, 20]], y).mean()
+    assert sum(fitted) < (30 + 29 + 28 + 27) * 5 * 6400 / 10
+
+
+def test_a_time_limit_is_heard_between_fits_and_the_vote_fills_in_the_set():
+    X, fits = np.random.default_rng(0).normal(size=(4000, 12)), []
+
+    class Counting(GaussianNB):
+        def fit(self, X, y):
+            fits.append(X.shape)
+            return super().fit(X, y)
+
+    with pytest.warns(fg.SearchWarning, match="cut short"):
+        selector = fg.AgentSelector(Counting(), max_time=0).fit(X, X[:, :3].sum(axis=1) > 0)
+    assert selector.get_support(indices=True).tolist() == [0, 1, 2] and fits == [(3200, 3)]

@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from featuregym.studies.baselines import random_forest, small_tree
+from featuregym.studies.leaks import tree_on_one_column
 from featuregym.studies.rule_study import precision_interval
 
 
@@ -21,3 +24,15 @@ def test_with_no_rival_the_interval_is_scipys_and_rivals_only_lower_it():
     low, high = precision_interval(np.full(2, 0.8), np.full(2, 50), np.array([0, 5]))
     np.testing.assert_allclose([low[0], high[0]], binomtest(40, 50).proportion_ci())
     assert low[1] < low[0] - 0.05 and high[1] == high[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_leak_checks_tree_on_one_column_is_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    seen, new = rng.integers(60, size=(2, 200)) * [[1.0], [1.01]]
+    for tree, truth in (
+        (DecisionTreeClassifier(class_weight="balanced"), rng.permutation(np.arange(3).repeat([101, 62, 37]))),
+        (DecisionTreeRegressor(), rng.normal(size=200)),
+    ):
+        expected = tree.fit(seen[:, None], truth).predict(new[:, None])
+        np.testing.assert_allclose(tree_on_one_column(seen, truth, new), expected)

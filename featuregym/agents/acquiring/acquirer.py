@@ -16,13 +16,14 @@ from featuregym.agents.acquiring.lessons import States
 from featuregym.agents.acquiring.network import Network
 from featuregym.agents.acquiring.paths import Paths, Stopping
 from featuregym.agents.acquiring.training import Trainer
-from featuregym.data.folds import held_out_rows
+from featuregym.data.folds import Split, held_out_rows
 from featuregym.data.sampling import stratified_sample
 from featuregym.data.table import Table
 from featuregym.lcs.ucs.calibration import log_losses
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _MOST_SEEN = 0.15, 5000, 3000
-_SCALES = np.geomspace(0.1, 1.4, 24)
+_LEAST_ROWS, _MOST_LOGITS, _ROWS_A_SECOND = 600, 150_000, 3000  # Of the samples that set the threshold.
+_SCALES = np.geomspace(0.1, 1.1, 24)
 
 
 class Acquirer(NamedTuple):
@@ -50,8 +51,17 @@ class Acquirer(NamedTuple):
         return softmax(logits if balanced else logits + np.log(self.guide.shares), axis=1)
 
 
+def split_rows(table: Table, rng: np.random.Generator) -> Split:
+    """Return the rows that the guide learns from, and those that are kept from it."""
+    try:
+        return held_out_rows(table, min(_HELD_OUT_SHARE, _MOST_HELD_OUT / table.n_rows), rng)
+    except InputError:  # A handful of rows.
+        return np.arange(table.n_rows), np.arange(table.n_rows)
+
+
 def fit_acquirer(
     table: Table,
+    split: Split,
     prices: np.ndarray,
     limits: Limits,
     openings: Sequence[tuple[int, ...]],
@@ -61,24 +71,28 @@ def fit_acquirer(
 ) -> tuple[Acquirer, pd.DataFrame]:
     """Return an acquirer, and what it would cost and score under other budgets.
 
-    Some rows are kept from the guide. They settle how long it trains, its opening, its threshold and the scale of the
-    probabilities. Only the answer's last steps see them, and those change nothing that is measured.
+    The test rows of the `split` are kept from the guide. They settle how long it trains, its opening, its threshold and
+    the scale of the probabilities. Only the answer's last steps see them, and those change nothing that is measured.
     """
-    try:
-        train, test = held_out_rows(table, min(_HELD_OUT_SHARE, _MOST_HELD_OUT / table.n_rows), rng)
-    except InputError:  # A handful of rows.
-        train = test = np.arange(table.n_rows)
+    train, test = split
     trainer = Trainer(table, train, test, rng)
-    guide, reader = trainer.train_guide(prices, limits, openings, agent, monitor.phase(0.8))
+    guide, reader = trainer.train_guide(prices, limits, openings, agent, monitor.phase(0.7))
 
-    seen = train[stratified_sample(table.labels[train], _MOST_SEEN, rng)]
+    most = max(_LEAST_ROWS, int(min(_MOST_LOGITS / table.n_classes, _ROWS_A_SECOND * monitor.seconds_left)))
+    test, seen = (
+        rows[stratified_sample(table.labels[rows], size, rng, 1)]
+        for rows, size in ((test, most), (train, min(most, _MOST_SEEN)))
+    )
     samples = [(guide.walk(trainer.read, rows, Stopping()), table.labels[rows]) for rows in (test, seen)]
     stopping, (paths, labels) = best_rule(guide, samples), samples[0]
-    logits = _logits(reader, paths.until(stopping).cells(), len(test), table.n_classes)
+    logits = _logits(reader, cells := paths.until(stopping).cells(), len(test), table.n_classes)
     scale = _SCALES[log_losses(logits, labels, 1 / np.bincount(labels)[labels], _SCALES).argmin()]
     front = other_budgets(stopping, guide, samples)
     answer = trainer.train_answer(guide, stopping, reader, monitor)
-    monitor.advance(0.2)
+    # Further training stretches the logits more than it improves them.
+    spreads = [each.std(axis=1).mean() + 1e-9 for each in (logits, _logits(answer, cells, len(test), table.n_classes))]
+    scale *= min(1, spreads[0] / spreads[1])
+    monitor.advance(0.3)
     return Acquirer(guide, stopping, answer, float(scale)), front
 
 

@@ -107,12 +107,13 @@ class Guide:
             self.network.add(sums, Cells(owners, features, values, np.zeros(len(going))))
         return paths
 
-    def logits_along(self, paths: Paths) -> np.ndarray:
-        """Return logits of shape (n_rows, n_steps, n_classes): those after each step, or else after the last."""
-        sums, k = self.network.blank(len(paths.features)), len(self.shares)
-        logits = np.zeros((*paths.features.shape, k), np.float32)
+    def beliefs_along(self, paths: Paths, labels: np.ndarray) -> np.ndarray:
+        """Return, after each step of each row: the likeliest class, its probability, and that of the row's label."""
+        sums, beliefs = self.network.blank(len(labels)), np.zeros((3, *paths.features.shape))
         for step in range(paths.features.shape[1]):
             cells = cells_of(paths.features[:, step : step + 1], paths.values[:, step : step + 1])
-            logits[:, step] = logits[:, step - 1]
-            logits[cells.owners, step] = self.network.outputs(self.network.add(sums, cells)[cells.owners])[:, :k]
-        return logits
+            logits = self.network.outputs(self.network.add(sums, cells)[cells.owners])[:, : len(self.shares)]
+            chances, beliefs[:, :, step] = softmax(logits, axis=1), beliefs[:, :, step - 1]
+            own = chances[np.arange(len(chances)), labels[cells.owners]]
+            beliefs[:, cells.owners, step] = chances.argmax(axis=1), chances.max(axis=1), own
+        return beliefs

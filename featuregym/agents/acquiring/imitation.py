@@ -4,49 +4,48 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+from gymnasium import ActionWrapper, ObservationWrapper
 
 from featuregym._base.errors import InputError
+from featuregym._base.text import listing, printable
 from featuregym.agents.acquiring.lessons import States
 from featuregym.agents.player import PolicyPlayer
 from featuregym.envs.acquisition.cases import Cases, make_cases
-from featuregym.envs.acquisition.dynamics import Episodes
+from featuregym.envs.acquisition.dynamics import TERMS, Episodes
 
 
 class Teacher:
     """Replays partial rows in the environment, and gives the model's next action in each.
 
-    The observations are scaled as in the model's own environment, if it still has one. A model from a file has none,
-    and gets the environment that `X` and `y` make by default.
+    The observations are scaled as they were in the model's training, which its observation space remembers. An object
+    that has no such space gets the environment that `X` and `y` make by default.
 
     Attributes
     ----------
-    keep : tuple of int
-        The features that the model's episodes start with.
+    keep, prices : tuple of int, and ndarray
+        Those of the model's environment.
     """
 
     def __init__(self, agent: Any, X: Any, y: Any) -> None:
         if not hasattr(agent, "predict") and not isinstance(agent, PolicyPlayer):
             raise InputError(
                 "agent must be a Stable-Baselines3 model that was trained on Acquisition-v0, or what "
-                f"featuregym.agents.load_model returns; got {agent!r}."
+                f"featuregym.agents.load_model returns; got {printable(repr(agent), 80)}."
             )
         self._player = agent if isinstance(agent, PolicyPlayer) else PolicyPlayer(agent)
         model = self._player.model
-        cases = _cases_of(model) or make_cases(X=X, y=y)
-        names = getattr(X, "columns", None)
-        are_named = names is not None and cases.schema.names != tuple(range(X.shape[1]))
-        if len(cases.prices) != X.shape[1] or (are_named and tuple(X.columns) != cases.schema.names):
-            raise InputError("The agent was trained on other columns, or on these in another order.")
-        self._cases, self.keep = cases.with_rows(cases.schema.values(X)), cases.keep
-        own = Episodes(self._cases, 1)
-        trained_on = getattr(model, "observation_space", own.observation_space).shape
-        if (
-            trained_on != own.observation_space.shape
-            or getattr(model, "action_space", own.action_space) != own.action_space
-        ):
+        space = getattr(model, "observation_space", None)
+        terms = getattr(space, TERMS, None) or make_cases(X=X, y=y).terms()
+        names, positions = terms["schema"]["names"], tuple(range(X.shape[1]))
+        if len(names) != len(positions) or (names != positions and tuple(getattr(X, "columns", names)) != names):
+            raise InputError(f"The agent was trained on other columns, or another order of them: {listing(names)}.")
+        self._cases = Cases.from_terms(terms, X)
+        self.keep, self.prices, own = self._cases.keep, self._cases.prices, Episodes(self._cases, 1)
+        spaces = space or own.observation_space, getattr(model, "action_space", own.action_space)
+        if spaces != (own.observation_space, own.action_space) or _is_wrapped(model):
             raise InputError(
-                "The agent's observations or actions are not those of Acquisition-v0 on this table. It needs the same "
-                "columns, categories and classes, and no wrapper but VecNormalize."
+                "The agent's observations or actions are not those of Acquisition-v0. Train it with no wrapper that "
+                "changes them but Stable-Baselines3's VecNormalize."
             )
 
     def __call__(self, states: States) -> np.ndarray:
@@ -76,8 +75,9 @@ class Teacher:
         return choices
 
 
-def _cases_of(model: Any) -> Cases | None:
+def _is_wrapped(model: Any) -> bool:
+    """Return whether a model's environment, if that is still open, changes observations or actions."""
     try:
-        return model.get_env().get_attr("episodes", 0)[0].cases
-    except AttributeError:
-        return None
+        return any(model.get_env().env_is_wrapped(kind)[0] for kind in (ObservationWrapper, ActionWrapper))
+    except (AttributeError, OSError):
+        return False

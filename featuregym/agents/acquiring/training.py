@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from featuregym._base.monitor import Monitor
 from featuregym.agents.acquiring.embedding import fit_embedding
@@ -25,6 +25,7 @@ _RATE, _DECAY, _WARM_UP = 2e-3, 0.3, 20
 # Jitter, in knots, keeps the network from learning rows by heart. It fades, so the test rows also settle how much.
 _FIRST_JITTER, _LAST_JITTER = 1.3, 0.1
 _EXPLORERS, _HEAT = 0.45, 0.9  # The share of paths that take detours, and how far.
+_PATHS_A_SECOND = 10_000
 _GOING_ON = 0.2  # The share of the answer's paths that go past their stop.
 _WITH_CANDIDATE, _LEFT_OUT, _ANSWER_STEPS = 0.35, 0.1, 0.6  # Shares: of a batch, of the cells, of the guide's steps.
 _BLIND_ROUNDS, _CURIOUS_ROUNDS = 2, 4
@@ -111,7 +112,7 @@ class Trainer:
                     break
             monitor.advance(1 / _MOST_ROUNDS)
             if number > _BLIND_ROUNDS or monitor.expired:
-                guide, loss = self._with_best_opening(guide, openings)
+                guide, loss = self._with_best_opening(guide, [guide.opening] if monitor.grace_expired else openings)
                 if loss < _SLACK * least_loss:
                     best, self._n_rounds = replace(guide, network=guide.network.copy()), number + 1
                 least_loss = min(least_loss, loss)
@@ -121,8 +122,13 @@ class Trainer:
 
     def train_answer(self, guide: Guide, stopping: Stopping, network: Network, monitor: Monitor) -> Network:
         """Return a copy of a `network` that has also learned from every row, on the cells where the guide stops."""
+        if monitor.expired:
+            return network
         rng, answer = self._rng, network.copy()
-        rows = self._draw(np.arange(len(self._labels)), min(_ANSWER_PATHS, 10 * len(self._labels)))
+        rows = self._draw(
+            np.arange(len(self._labels)),
+            int(min(_ANSWER_PATHS, 10 * len(self._labels), 1 + _PATHS_A_SECOND * monitor.seconds_left)),
+        )
         heats = np.maximum(rng.uniform(-0.5, 0.5, len(rows)), 0)
         paths = guide.walk(self.read, rows, stopping._replace(threshold=stopping.threshold - 3), self._noise(heats))
         # A user may know more than was asked for, or be unable to answer a question.
@@ -218,7 +224,7 @@ class Trainer:
         rows, labels = np.arange(len(self._judges)), self._labels[self._judges]
         longest = min(guide.longest, int(fits(np.cumsum(np.sort(guide.prices)), _REACH * guide.budget).sum()) + 1)
         paths = replace(guide, longest=longest).walk(self.read, self._judges, Stopping())
-        logs = log_softmax(guide.logits_along(paths), axis=2)[rows, :, labels]
+        logs = np.log(guide.beliefs_along(paths, labels)[2] + 1e-12)
         rules = (
             within_budget(Stopping(), paths, guide.prices, share * guide.budget, weights * self._shares[labels])
             for share in (1, 1.3)

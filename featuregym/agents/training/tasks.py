@@ -99,6 +99,9 @@ def _own_name(environment: str | EnvSpec) -> str | None:
         return None
     bare = environment.rpartition("featuregym/")[2].removesuffix("-v0").replace("-", "").replace("_", "").lower()
     name = next((each for each in CURRICULA if each.lower() == bare), None)
+    if bare == "acquisition":
+        environment = "featuregym/Acquisition-v0"  # Its maker explains why it has no trainer here.
+        _make(environment, {})
     if name is None and environment not in gymnasium.registry and ":" not in environment:
         others = [
             each for each, spec in gymnasium.registry.items() if spec.namespace not in (None, "phys2d", "tabular")

@@ -1,6 +1,6 @@
 """The rows that episodes are about, and the terms on which they are measured."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from featuregym.envs.sources import Drawn, Needs, table_source
 
 MOST_Z = 5.0
 DRAWN_ROWS = 4000
+_PLAIN_TERMS = "classes", "usable", "prices", "keep", "max_features", "max_cost"
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,19 @@ class Cases:
     max_features: int
     max_cost: float
 
-    def with_rows(self, values: np.ndarray) -> "Cases":
-        """Return other rows, whose classes are not known, on the same scale and terms."""
-        (points, is_missing), n = _laid_out(self.encoder, values), len(values)
-        return replace(
-            self, points=points, is_missing=is_missing, labels=np.zeros(n, np.int32), rows={"train": np.arange(n)}
+    def terms(self) -> dict[str, Any]:
+        """Return all but the rows, as plain data. `from_terms` reads it, also from models that users have stored."""
+        plain = {name: getattr(self, name) for name in _PLAIN_TERMS}
+        return plain | {"schema": asdict(self.schema), "encoder": asdict(self.encoder)}
+
+    @classmethod
+    def from_terms(cls, terms: dict[str, Any], X: Any) -> "Cases":
+        """Return the rows of `X`, whose classes are not known, on the scale and terms of other cases."""
+        schema, encoder, n = Schema(**terms["schema"]), Encoder(**terms["encoder"]), len(X)
+        points, is_missing = _laid_out(encoder, schema.values(X))
+        rows: dict[str, Any] = {"labels": np.zeros(n, np.int32), "rows": {"train": np.arange(n)}}
+        return cls(
+            schema, encoder, points=points, is_missing=is_missing, **rows | {name: terms[name] for name in _PLAIN_TERMS}
         )
 
     def cell_text(self, row: int, j: int) -> str:

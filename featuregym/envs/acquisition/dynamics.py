@@ -13,6 +13,7 @@ from featuregym.kernels.compiling import inlined, kernel
 from featuregym.kernels.draws import scramble, uniform
 
 DEFAULT_COST = 0.02
+TERMS = "featuregym_terms"
 # At a loss of 0.1, stock DQN repeated a masked action for ever on half of the rows.
 WASTE_PENALTY, MAX_WASTED_STEPS = 0.5, 10
 
@@ -63,6 +64,8 @@ class Episodes:
             np.repeat(np.array(ends, np.float32), [2 * n, n_coordinates]) for ends in ([0, -MOST_Z], [1, MOST_Z])
         )
         self.observation_space = spaces.Box(low, high)
+        # A trained model keeps its space, also in a file, and so can still say what its observations meant.
+        setattr(self.observation_space, TERMS, cases.terms())
         first_mask = np.append(cases.usable & fits(cases.prices, cases.max_cost), np.ones(len(cases.classes)))
         arrays = cases.points, cases.encoder.starts, cases.is_missing, cases.labels, cases.prices
         self._terms = Terms(

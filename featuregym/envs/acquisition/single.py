@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from featuregym._base.checks import unknown
+from featuregym._base.errors import warn
 from featuregym.envs.acquisition import rendering
 from featuregym.envs.acquisition.cases import Cases, make_cases
 from featuregym.envs.acquisition.dynamics import DEFAULT_COST, Episodes
@@ -141,6 +142,8 @@ class AcquisitionEnv(OnEpisodes, gymnasium.Env[np.ndarray, Any]):
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Measure the feature at the position `action` or, past the features, name a class."""
+        if self.episodes.state.has_ended[0]:
+            warn("The episode had ended, so this step only starts another. Call reset() after each.")
         reward, terminated, truncated = (each.item() for each in self.episodes.step(np.array([int(action)])))
         observation, info = self._shown()
         if terminated or truncated:

@@ -23,6 +23,8 @@ class AcquisitionVectorEnv(OnEpisodes, VectorEnv):
     num_envs : int
     autoreset_mode : gymnasium.vector.AutoresetMode or str, default "NextStep"
         "NextStep", "SameStep" or "Disabled", as Gymnasium specifies them.
+    max_episode_steps : int, optional
+        Truncate episodes, as Gymnasium's time limit does.
 
     Examples
     --------
@@ -40,6 +42,7 @@ class AcquisitionVectorEnv(OnEpisodes, VectorEnv):
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         cost: float = DEFAULT_COST,
         balanced: bool = True,
         split: str = "train",
@@ -52,6 +55,7 @@ class AcquisitionVectorEnv(OnEpisodes, VectorEnv):
             check_count("num_envs", num_envs),
             self.metadata | {"autoreset_mode": self.autoreset_mode},
         )
+        self._most_steps = max_episode_steps and check_count("max_episode_steps", max_episode_steps)
         self._set_up(num_envs, render_mode, table, cost=cost, balanced=balanced, split=split)
         self.single_action_space, self.single_observation_space = (
             self.episodes.action_space,
@@ -93,9 +97,13 @@ class AcquisitionVectorEnv(OnEpisodes, VectorEnv):
         if not self._is_seeded or (self.autoreset_mode is AutoresetMode.DISABLED and state.has_ended.any()):
             raise InputError('An episode has ended, or not begun. Call reset(options={"reset_mask": ...}) first.')
         rewards, terminated, truncated = self.episodes.step(actions)
+        has_outcome = terminated | truncated
+        if self._most_steps:
+            truncated |= state.counts.sum(axis=1) + terminated >= self._most_steps + len(self.episodes.cases.keep)
+            state.has_ended[truncated] = True
         ended, everyone = terminated | truncated, np.ones(self.num_envs, bool)
-        ending = {"is_success": rewards > 0, "_is_success": ended} if ended.any() else {}
-        if ending and self.autoreset_mode is AutoresetMode.SAME_STEP:
+        ending = {"is_success": rewards > 0, "_is_success": has_outcome} if has_outcome.any() else {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
             last = np.full(self.num_envs, None)
             last[ended] = np.fromiter(state.observations[ended], object, np.count_nonzero(ended))
             ending = {"final_obs": last, "final_info": self._infos(ended) | ending}

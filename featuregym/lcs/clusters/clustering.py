@@ -10,11 +10,13 @@ import pandas as pd
 
 from featuregym._base.checks import check_count, look_up
 from featuregym._base.errors import InputError
+from featuregym._base.monitor import Monitor
 from featuregym.data.sampling import draw_seed
 from featuregym.data.table import Table
 from featuregym.lcs.clusters.dissimilarity import DISSIMILARITIES, MAX_FEATURES, filled_columns
 from featuregym.lcs.clusters.medoids import k_medoids
 
+_PAIRS_A_SECOND = 1.5e9  # Rows × columns², for a third of each second of a time limit.
 CLUSTERS_PER_PICK = 3
 
 
@@ -108,7 +110,14 @@ class Clusterer:
                 "and only Euclidean distance can reach those. Use method='kmedoids'."
             )
 
-    def __call__(self, table: Table, n_clusters: int | None, n_picks: int, rng: np.random.Generator) -> FeatureClusters:
+    def __call__(
+        self,
+        table: Table,
+        n_clusters: int | None,
+        n_picks: int,
+        rng: np.random.Generator,
+        monitor: Monitor | None = None,
+    ) -> FeatureClusters:
         """Cluster the usable features. With no `n_clusters`, group only what is alike, leaving `n_picks` or more."""
         if table.n_features > MAX_FEATURES:
             raise InputError(
@@ -122,7 +131,13 @@ class Clusterer:
                 f"Cannot make {n_clusters or n_picks} clusters: the limit is the table's "
                 f"{len(usable)} usable feature(s)."
             )
-        sample = table.sample(int(np.clip(2e9 / table.n_features**2, 1000, 20_000)), rng)
+        n_rows = np.clip(2e9 / table.n_features**2, 1000, 20_000)
+        if monitor and (affordable := max(monitor.seconds_left * _PAIRS_A_SECOND / table.n_features**2, 50)) < min(
+            n_rows, table.n_rows
+        ):
+            n_rows = affordable
+            monitor.ran_out.set()
+        sample = table.sample(int(n_rows), rng)
         measure, alike_below = DISSIMILARITIES[self.dissimilarity]
         distances = measure(sample, rng, self.n_threads)
         if not np.isfinite(distances).all():

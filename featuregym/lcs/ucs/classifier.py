@@ -32,7 +32,7 @@ class UCSClassifier(AnyClassesMixin, ClassifierMixin, TableEstimator):
     population_size : int, optional
         The most rules, counting copies. By default 1,200 a class, but from 4,000 to 12,000; with `p_spec`, 4,000.
     n_iterations : int, optional
-        Rows shown. By default 60 for each row, but from 50,000 to 300,000.
+        Rows shown. By default 60 for each row, but from 50,000 to 300,000; fewer for a tiny or very lopsided table.
     max_conditions : int or None, default 20
         The most features in one rule.
     max_rules : int, optional

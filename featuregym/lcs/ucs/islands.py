@@ -54,7 +54,7 @@ def train_with_folds(
     clusters: np.ndarray | None,
 ) -> Trained:
     """Evolve rules, measure them on every row, and calibrate their votes."""
-    n_iterations, n_folds = settings.iterations_for(len(folds)), folds.max() + 1
+    n_iterations, n_folds = settings.iterations_for(examples.labels), folds.max() + 1
     n_rules = settings.size_for(examples.n_classes)
 
     sizes = np.bincount(examples.labels, minlength=examples.n_classes)
@@ -73,15 +73,20 @@ def train_with_folds(
         return Evolution(seen, replace(settings, population_size=size), rng, odds, clusters)
 
     if settings.p_spec is None and min(n_rules, n_iterations) >= N_FOLDS * _LEAST_ISLAND:
-        stages = []
+        stages: list[tuple[_Trial, _Trial]] = []
         for fold in range(n_folds):
+            if stages and monitor.expired:
+                break
             size, length = (len(range(fold, total, n_folds)) for total in (n_rules, n_iterations))
             island, n_early = without(fold, size), min(_EARLY_ITERATIONS_A_RULE * size, length // 3)
             own = monitor.within(1 / (n_folds - fold)).part(1 / n_folds)
             early = island.run(n_early, own.part(n_early / length), _EARLY_ROWS, min(size, n_early))
+            if own.expired:
+                stages.append((first := trial(fold, early), first))
+                continue
             late = island.run(length - n_early, own.part(1 - n_early / length), _LATE_ROWS)
             stages.append((trial(fold, early), trial(fold, late)))
-        trials = _suited_to_noise(stages, fit)
+        trials = [late for _, late in stages] if monitor.grace_expired else _suited_to_noise(stages, fit)
         rules = joined([each.rules for each in trials])
     else:
         # The pilot's rules must be as mature as the real ones, so it has fewer of them as well as fewer iterations.
@@ -90,7 +95,7 @@ def train_with_folds(
         trials = [trial(0, without(0, size).run(length, monitor.phase(_PILOT_SHARE)))]
         rules = Evolution(examples, settings, rng, odds, clusters).run(n_iterations, monitor.part(1 - _PILOT_SHARE))
     rules, (calibration, loss) = with_votes(rules, examples, settings), fit(trials)
-    if settings.p_spec is None:
+    if settings.p_spec is None and not monitor.grace_expired:
         strict = [each._replace(totals=each.strict_totals) for each in trials]
         if (found := fit(strict))[1] < loss:
             rules, trials, calibration = made_strict(rules), strict, found[0]

@@ -54,6 +54,7 @@ class RuleModel:
 
 def fit_rules(table: Table, settings: UCSSettings, rng: np.random.Generator, monitor: Monitor) -> RuleModel:
     """Learn rules on the usable features; on a very wide table, on the most informative of them."""
+    table = table.as_time_allows(monitor, rng)
     table.check_usable()
     features, odds = np.flatnonzero(table.usable), None
     if len(features) > MAX_RULE_FEATURES:
@@ -70,7 +71,7 @@ def fit_rules(table: Table, settings: UCSSettings, rng: np.random.Generator, mon
     examples = Examples(levels, levels.of(table.values), table.labels, table.n_classes)
     if settings.p_spec is None:
         odds = _odds_by_information(examples.take(stratified_sample(table.labels, _SCREENING_ROWS, rng, least=50)))
-    trained = train_with_folds(examples, folds, settings, rng, monitor.phase(0.8), odds, clusters)
+    trained = train_with_folds(examples, folds, settings, rng, monitor.phase(0.7), odds, clusters)
     rules, few = trained.rules, shorten(trained, examples, folds, settings, clusters, rng, monitor)
     strongest_first = rules.take(np.argsort(-rules.votes * rules.correct, kind="stable"))
     return RuleModel(tuple(features.tolist()), levels, strongest_first, few)

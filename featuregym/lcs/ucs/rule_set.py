@@ -102,15 +102,17 @@ class RuleSet:
     def measured(self, rows: np.ndarray, labels: np.ndarray, class_weights: np.ndarray) -> tuple["RuleSet", np.ndarray]:
         """Return the rules with their exact record on these rows, and their accuracy under `class_weights`."""
         ballot = self._ballot
-        matched = np.zeros((len(self.prior), len(self)), np.int64)
+        support, correct, weighted = np.zeros((3, len(ballot.lookup.alive) * WIDTH))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            block = np.zeros((len(self.prior), len(ballot.lookup.alive) * WIDTH), np.float32)
-            _tally(ballot.lookup, rows[part], labels[part], np.empty_like(ballot.lookup.alive), block)
-            matched += block[:, ballot.slots].astype(np.int64)
-        correct = matched[self.labels, np.arange(len(self))]
-        accuracy = correct * class_weights[self.labels] / np.maximum((matched.T * class_weights).sum(axis=1), 1e-9)
-        return self.changed(support=matched.sum(axis=0), correct=correct), accuracy
+            order, match_set = (
+                np.argsort(labels[part].astype(np.int16), kind="stable"),
+                np.empty_like(ballot.lookup.alive),
+            )
+            _tally(ballot, rows[part], labels[part], order, class_weights, match_set, support, correct, weighted)
+        support, correct = (each[ballot.slots].astype(np.int64) for each in (support, correct))
+        accuracy = correct * class_weights[self.labels] / np.maximum(weighted[ballot.slots], 1e-9)
+        return self.changed(support=support, correct=correct), accuracy
 
     @cached_property
     def _ballot(self) -> Ballot:
@@ -159,14 +161,50 @@ def _cover(index: Index, rows: np.ndarray, match_set: np.ndarray, covered: np.nd
                 bits &= bits - ONE
 
 
+@kernel
+def _tally(
+    ballot: Ballot,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    order: np.ndarray,
+    class_weights: np.ndarray,
+    match_set: np.ndarray,
+    support: np.ndarray,
+    correct: np.ndarray,
+    weighted: np.ndarray,
+) -> None:
+    """Count each slot's rows one class at a time, in an `order` by class."""
+    matched, start = np.zeros(len(support), np.float32), 0
+    while start < len(order):
+        label, stop = labels[order[start]], _count_class(ballot.lookup, rows, labels, order, start, match_set, matched)
+        for slot in range(ballot.word_starts[label] * WIDTH, ballot.word_starts[label + 1] * WIDTH):
+            correct[slot] += matched[slot]
+        for slot in range(len(matched)):
+            support[slot] += matched[slot]
+            weighted[slot] += matched[slot] * class_weights[label]
+            matched[slot] = 0
+        start = stop
+
+
 @kernel(allocates=False)
-def _tally(index: Index, rows: np.ndarray, labels: np.ndarray, match_set: np.ndarray, matched: np.ndarray) -> None:
-    for row in range(len(rows)):
-        match(index, rows, row, match_set)
+def _count_class(
+    index: Index,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    order: np.ndarray,
+    start: int,
+    match_set: np.ndarray,
+    matched: np.ndarray,
+) -> int:
+    """Count the matches of the rows of one class, from `start` in the `order`, and return where they end."""
+    stop = start
+    while stop < len(order) and labels[order[stop]] == labels[order[start]]:
+        match(index, rows, order[stop], match_set)
         for word in range(len(match_set)):
-            place = labels[row] * len(match_set) + word
             if match_set[word]:
-                store(matched, place, load(matched, place) + where_set(match_set[word], splat(1)))
+                store(matched, word, load(matched, word) + where_set(match_set[word], splat(1)))
+        stop += 1
+    return stop
 
 
 @kernel(allocates=False)

@@ -54,9 +54,9 @@ def shorten(
             most_conditions=min(MOST_CONDITIONS, settings.max_conditions or MOST_CONDITIONS),
         )
         judging = judging_weights(sizes, settings.balanced) / sampled.clip(1)
-        size, scale = _held_out_size(trained, sample, folds[rows], setup, judging, cap, settings, monitor)
+        size, scale = _held_out_size(trained, sample, folds[rows], setup, judging, cap, settings, monitor.within(0.4))
         model = Additive(trained.rules, sample, setup)
-        while len(model.drafts) < size and model.grow() and not monitor.expired:
+        while len(model.drafts) < size and model.grow() and not monitor.grace_expired:
             pass
         model.revise(monitor)
         rules, pivot = model.as_rules(), _log_shares(sample, setup.row_weights)
@@ -100,6 +100,8 @@ def _held_out_size(
             while is_growing and len(model.drafts) < size:
                 is_growing = model.grow() and not monitor.expired
             history.append(model.votes.copy())
+        if monitor.expired:  # A trial that was cut short would make a small model look enough.
+            break
         logits.append(model.logits(unseen.rows, history))
         labels = np.append(labels, unseen.labels)
     if not logits:

@@ -20,6 +20,8 @@ MAX_CONDITIONS = 20
 RULES_A_CLASS, SIZE_RANGE = 1200, (4000, 12_000)
 ITERATIONS_PER_ROW = 60
 ITERATION_RANGE = (50_000, 300_000)
+_MOST_PER_ROW, _LEAST_ITERATIONS = 600, 10_000  # For a tiny table.
+_RARE = 20
 _GUIDING_ROWS = 1280
 _WORK_AT_ONCE = 40_000_000  # Iterations × rules between looks at the clock.
 
@@ -57,9 +59,12 @@ class UCSSettings:
         """Return the most rules. Each class needs enough to vote on every one of its niches."""
         return self.population_size or int(np.clip(RULES_A_CLASS * n_classes * (self.p_spec is None), *SIZE_RANGE))
 
-    def iterations_for(self, n_rows: int) -> int:
-        """Return how many rows are shown in all."""
-        return self.n_iterations or int(np.clip(ITERATIONS_PER_ROW * n_rows, *ITERATION_RANGE))
+    def iterations_for(self, labels: np.ndarray) -> int:
+        """Return how many rows are shown in all. Beside one very common class, the others are soon learned."""
+        sizes = np.bincount(labels)
+        n_rows = min(len(labels), _RARE * (len(labels) - sizes.max())) if self.balanced else len(labels)
+        least = min(ITERATION_RANGE[0], max(_MOST_PER_ROW * len(labels), _LEAST_ITERATIONS))
+        return self.n_iterations or int(np.clip(ITERATIONS_PER_ROW * n_rows, least, ITERATION_RANGE[1]))
 
 
 class Examples(NamedTuple):
@@ -165,5 +170,5 @@ def made_strict(rules: RuleSet) -> RuleSet:
 
 def train(examples: Examples, settings: UCSSettings, rng: np.random.Generator, monitor: Monitor) -> RuleSet:
     """Evolve one population, and return its rules."""
-    rules = Evolution(examples, settings, rng).run(settings.iterations_for(len(examples.rows)), monitor)
+    rules = Evolution(examples, settings, rng).run(settings.iterations_for(examples.labels), monitor)
     return with_votes(rules, examples, settings)
