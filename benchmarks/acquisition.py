@@ -167,17 +167,8 @@ def by_training(name, X, y, env):
     if name == "PPO":
         model = MaskablePPO("MlpPolicy", envs, 2e-3, n_steps=32, batch_size=512, n_epochs=4, ent_coef=0.03, **shared)
     else:
-        model = DQN(
-            "MlpPolicy",
-            envs,
-            1e-3,
-            200_000,
-            batch_size=256,
-            train_freq=1,
-            target_update_interval=6400,
-            exploration_fraction=0.002,
-            **shared,
-        )
+        pace = {"train_freq": 1, "target_update_interval": 20_000, "exploration_fraction": 0.002}
+        model = DQN("MlpPolicy", envs, 5e-4, 200_000, batch_size=256, **pace | shared | {"gamma": 0.95})
     model.learn(10**8, lambda *_: process_time() < stop)
     test = env.rows["test"]
     envs = gymnasium.make_vec(ENV, len(test), **table)

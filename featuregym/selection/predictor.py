@@ -24,7 +24,7 @@ MOST_ROWS = 100_000
 _N_FOLDS, _ROWS_FOR_ONE_FOLD = 3, 6000
 _PENALTIES = (10.0, 1.0, 0.05)
 _MOST_TREES, _MOST_ROUNDS, _LEAST_ROUNDS, _PATIENCE = 1500, 400, 30, 8
-_LEAST_GAIN = 0.002
+_LEAST_GAIN, _BOOSTING_TIME = 0.002, 0.65
 _LOGITS_A_SECOND, _LEAST_ROWS = 600_000, 2000  # Rows × classes that a whole fit gets through, under a time limit.
 _STEP_LOGITS_A_SECOND = 2e7
 _ABSENT = -12.0  # The logit of a class that a fold never saw.
@@ -114,7 +114,7 @@ def fit_predictor(
     is_long = table.n_rows > _ROWS_FOR_ONE_FOLD
     splits = shuffled_splits(table.labels, 6 if is_long else _N_FOLDS, rng, table.units)
     inputs, points = Inputs.fit(table, y, n_outputs, weights, splits)
-    is_long |= table.n_rows * n_outputs > max(monitor.seconds_left, 0.1) * _LOGITS_A_SECOND
+    is_long |= _N_FOLDS * table.n_rows * n_outputs > max(monitor.seconds_left, 0.1) * _LOGITS_A_SECOND
     splits = [split for split in splits[: 1 if is_long else None] if len(np.unique(y[split[0]])) > 1]
 
     with _thread_pools().limit(limits=1), warnings.catch_warnings():
@@ -127,8 +127,10 @@ def fit_predictor(
         # Random cuts smooth a small table's steps, and exact ones find its thresholds.
         kinds = [False, True] if len(splits[0][0]) < _ROWS_FOR_ONE_FOLD else [False]
         penalties = _PENALTIES[1:2] if is_brief else _PENALTIES
-        trials = [(split, [kinds[~i % len(kinds)]] if is_brief else kinds) for i, split in enumerate(splits)]
-        try_fold = partial(_try_fold, points, y, weights, n_outputs, penalties, draw_seed(rng), monitor)
+        # Under a time limit each fold has a deadline of its own, and some time is left to blend.
+        clocks = [monitor.within(_BOOSTING_TIME * (i + 1) / len(splits)) for i in range(len(splits))]
+        trials = [(split, [kinds[~i % len(kinds)]] if is_brief else kinds, clocks[i]) for i, split in enumerate(splits)]
+        try_fold = partial(_try_fold, points, y, weights, n_outputs, penalties, draw_seed(rng))
         linear, boosted, trees = zip(*thread_map(try_fold, trials, n_threads), strict=True)
         tested = np.concatenate([test for _, test in splits])
         loss = partial(_loss, y[tested], weights[tested])
@@ -164,15 +166,22 @@ def _try_fold(
     n_outputs: int,
     penalties: Any,
     seed: int,
-    monitor: Monitor,
-    trial: tuple[Split, list[bool]],
+    trial: tuple[Split, list[bool], Monitor],
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Return the test rows' outputs under each penalty and from each kind of trees, and the trees."""
-    split, kinds = trial
+    split, kinds, monitor = trial
     train, test = split
     linear = _fit_linear(points[train], y[train], weights[train], n_outputs, penalties, monitor)
     boosters = [
-        _boost(points, y, weights, split, _tree_settings(n_outputs, len(train), each, seed), monitor) for each in kinds
+        _boost(
+            points,
+            y,
+            weights,
+            split,
+            _tree_settings(n_outputs, len(train), each, seed),
+            monitor.within(1 / (len(kinds) - i)),
+        )
+        for i, each in enumerate(kinds)
     ]
     return (
         np.array([_linear_outputs(each, points[test]) for each in linear]),

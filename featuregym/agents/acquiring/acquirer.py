@@ -76,7 +76,7 @@ def fit_acquirer(
     """
     train, test = split
     trainer = Trainer(table, train, test, rng)
-    guide, reader = trainer.train_guide(prices, limits, openings, agent, monitor.phase(0.7))
+    guide, reader = trainer.train_guide(prices, limits, openings, agent, monitor.part(0.7).within(0.6))
 
     most = max(_LEAST_ROWS, int(min(_MOST_LOGITS / table.n_classes, _ROWS_A_SECOND * monitor.seconds_left)))
     test, seen = (
