@@ -45,7 +45,7 @@ def commands(folder):
         for name in ("gymnasium", "sklearn, pandas", SELECT_IMPORTS)
     }
     select = command("select wine")
-    command("shortlist wine --adaptive 3 --folds 0 --out OUT")
+    command("shortlist wine --adaptive 3 --folds 0 --overwrite --out OUT")
     header("Seconds, with start-up", "What", "Ours", "Beside", "Ratio")
     for what, ours, peer, name in [
         ("`import featuregym`", python("import featuregym"), *imports["gymnasium"]),

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from featuregym.storage import load as load
     from featuregym.storage import save as save
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 _NAMES = {
     "_base.errors": ["InputError", "InputWarning", "SearchWarning"],

@@ -28,6 +28,9 @@ quietly empty/bin/featuregym select wine --out result
 grep -q Compiling errors
 quietly empty/bin/featuregym rules zoo
 quietly empty/bin/featuregym shortlist wine --folds 2 --out shortlist
+quietly empty/bin/featuregym shortlist wine --adaptive 2 --folds 0 --out adaptive
+printf 'unknown\n%.0s' {1..13} >answers
+quietly empty/bin/featuregym ask adaptive <answers
 quietly empty/bin/python - <<'PYTHON'
 import importlib.resources, importlib.util, gymnasium
 

@@ -18,6 +18,7 @@ from featuregym.kernels.threads import count_threads, thread_map
 from featuregym.lcs.clusters.clustering import Clusterer
 from featuregym.lcs.ucs.levels import Levels
 from featuregym.lcs.ucs.training import Examples, UCSSettings, train
+from featuregym.scoring.objectives import balanced_accuracy, count
 
 SAMPLE_ROWS = 2000
 N_FOLDS = 4
@@ -110,8 +111,10 @@ class ClusterChoiceEnv(SelectionEnv):
         seen, new = self.sample.columns(features), self.sample.with_new_rows(X, y).columns(features)
         levels = Levels.fit(seen, rng)
         rules = train(Examples(levels, levels.of(seen.values), seen.labels, seen.n_classes), self._ucs, rng, Monitor())
-        is_right = rules.probabilities(levels.of(new.values)).argmax(axis=1) == new.labels
-        return float(pd.Series(is_right).groupby(new.labels).mean().mean())
+        guesses = rules.probabilities(levels.of(new.values)).argmax(axis=1).astype(np.int32)
+        return float(
+            balanced_accuracy(count(new.labels, np.bincount(new.labels, minlength=seen.n_classes), guesses[None]))[0]
+        )
 
     def standard_error(self, score: float) -> float:
         """Return how far a balanced accuracy of `score` would move on another sample of this size."""

@@ -55,7 +55,7 @@ class Race:
                 ranked = sorted(rivals, key=lambda each: -scores.get(each, -np.inf))
                 # A heat on few rows is noisy, so the vote's favourite goes through to the last one.
                 rivals = ranked[:1] if heat + 1 == len(_HEATS) else _first([rivals[0], *ranked], _HEATS[heat + 1][1])
-            path.append(max(rivals, key=self._score) if len(rivals) > 1 else rivals[0])
+            path.append(max(rivals, key=task.evaluate) if len(rivals) > 1 else rivals[0])
         # The size that the vote likes comes first, in case there is time for only one.
         votes = [self._vote(each) for each in path]
         favourite = next(
@@ -70,9 +70,6 @@ class Race:
         """Return whether a set is worth cross-validating without a member."""
         rest = tuple(j for j in features if j != leaving)
         return leaving not in self._unseen and self._vote(rest) > self._vote(features) - _NEEDLESS
-
-    def _score(self, features: Features) -> float:
-        return self._task.evaluate(features)
 
     def _vote(self, features: Features) -> float:
         return self._voting.evaluate(self._task.columns(features))

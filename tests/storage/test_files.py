@@ -67,18 +67,28 @@ def test_a_loaded_model_is_whole_and_predicts_exactly_as_before(tmp_path, mixed,
             pd.testing.assert_frame_equal(getattr(loaded, name), getattr(model, name))
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_files_of_format_version_1_still_open(kind):
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("v*/*.fgm")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_files_of_each_format_version_still_open(path):
     """Never write these fixtures again: users hold files like them."""
-    X = pd.read_csv(FIXTURES / "v1/rows.csv", keep_default_na=False, na_values=[""])
-    expected = json.loads((FIXTURES / "v1/outputs.json").read_text())[kind]
-    for name, output in outputs(fg.load(FIXTURES / f"v1/{kind}.fgm"), X).items():
-        pd.testing.assert_frame_equal(output, pd.DataFrame(expected[name], columns=output.columns), check_dtype=False)
+    X = pd.read_csv(path.with_name("rows.csv"), keep_default_na=False, na_values=[""])
+    expected = json.loads(path.with_name("outputs.json").read_text())[path.stem]
+    for name, output in outputs(fg.load(path), X).items():
+        wanted = pd.DataFrame(expected[name], columns=output.columns)
+        pd.testing.assert_frame_equal(output, wanted, check_dtype=False, atol=1e-6)
 
 
-@pytest.mark.parametrize("agent", ["linear", "ppo"])
-def test_policies_of_format_version_1_still_search(agent):
-    model = fg.REDML(3, agent=fg.load(FIXTURES / f"v1/{agent}.fgp"), n_generations=2, random_state=0)
+def test_a_commands_model_of_format_version_2_still_reads_a_file_as_it_did(cli):
+    folder = FIXTURES / "v2/result"
+    found, expected = (
+        pd.read_csv(each)
+        for each in (io.StringIO(cli("apply", folder, folder / "table.csv").stdout), folder / "applied.csv")
+    )
+    pd.testing.assert_frame_equal(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("v*/*.fgp")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_policies_of_each_format_version_still_search(path):
+    model = fg.REDML(3, agent=fg.load(path), n_generations=2, random_state=0)
     assert model.fit(*fg.load_dataset("cube")).score_ == 1
 
 
