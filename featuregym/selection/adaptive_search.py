@@ -22,6 +22,7 @@ from featuregym.selection.shortlist_search import DEFAULT_AGENT, ShortlistSettin
 
 MOST_COLUMNS, _LEAST_COLUMNS, _ROWS_A_COLUMN = 100, 16, 10
 _SCREENING_ROWS = 10_000
+_NEAR_CHANCE = 1.2  # Times the accuracy of guessing.
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,8 @@ def fit_adaptive(
     columns, openings, split = np.arange(table.n_features), [keep], split_rows(pooled, rng)
     if teacher is None:
         # The held-out rows must not help to choose the columns, or they would trust them too far.
-        seen = split[0][
-            stratified_sample(table.labels[split[0]], _SCREENING_ROWS, rng, _SCREENING_ROWS // (2 * table.n_classes))
-        ]
+        train, least = split[0], _SCREENING_ROWS // (2 * table.n_classes)
+        seen = train[stratified_sample(table.labels[train], _SCREENING_ROWS, rng, least)]
         seen = seen if table.rows(seen).usable.any() else np.arange(table.n_rows)
         shortlist = _shortlist(table.rows(seen), prices, keep, rng, monitor.phase(0.1))
         columns = _worth_offering(pooled, seen, prices, budget, shortlist)
@@ -70,17 +70,18 @@ def fit_adaptive(
     acquirer, front = fit_acquirer(
         pooled.columns(columns), split, prices[columns], limits, openings, teacher, rng, monitor.part(0.9)
     )
-    if teacher and not front.mean_cost.any() and prices.all():
-        warn(
-            "The agent names a class without measuring anything. Train it longer, or with a lower cost.", SearchWarning
-        )
-    elif (
-        teacher
-        and NoiseTest(pooled, rng).p_value(columns[table.usable]) > ALONE
-        and front.score.max() < 1.2 / table.n_classes
-    ):
-        warn("The agent's columns tell no more about the label than noise would. Do not rely on it.", SearchWarning)
+    if teacher:
+        _doubt_agent(pooled, front, prices, rng)
     return Adaptive(acquirer, columns, front, prices, pooled.schema.pools)
+
+
+def _doubt_agent(table: Table, front: pd.DataFrame, prices: np.ndarray, rng: np.random.Generator) -> None:
+    """Warn of an agent from which there was nothing to learn."""
+    is_near_chance = front.score.max() < _NEAR_CHANCE / table.n_classes
+    if not front.mean_cost.any() and prices.all():
+        warn("The agent answers without measuring anything. Train it longer, or with a lower cost.", SearchWarning)
+    elif is_near_chance and NoiseTest(table, rng).p_value(np.flatnonzero(table.usable)) > ALONE:
+        warn("The agent's columns tell no more about the label than noise would. Do not rely on it.", SearchWarning)
 
 
 def _limits(settings: AdaptiveSettings, prices: np.ndarray, keep: tuple[int, ...], usable: np.ndarray) -> Limits:

@@ -30,10 +30,9 @@ def best_rule(guide: Guide, samples: list[Sample]) -> Stopping:
         return np.average(is_right[rows, last], weights=weights) / 2 - _THRIFT * spent
 
     rule = max((safe_rule(rule, guide, guide.budget, samples) for rule in _RULES), key=merit)
-    # Where less does as well, the rest stays unspent: a needless value can only mislead.
-    return max(
-        (safe_rule(rule, guide, share * guide.budget, samples) for share in (1, 0.8, 0.6, 0.4, 0.2, 0)), key=merit
-    )
+    # Where less does as well, the rest stays unspent: a needless value can only mislead. An agent is not doubted.
+    shares = (1,) if guide.imitates else (1, 0.8, 0.6, 0.4, 0.2, 0)
+    return max((safe_rule(rule, guide, share * guide.budget, samples) for share in shares), key=merit)
 
 
 def safe_rule(rule: Stopping, guide: Guide, budget: float, samples: list[Sample]) -> Stopping:
@@ -45,7 +44,8 @@ def safe_rule(rule: Stopping, guide: Guide, budget: float, samples: list[Sample]
     for paths, labels in samples:
         weights = guide.shares[labels] / np.bincount(labels)[labels]
         spent = paths.until(within_budget(rule, paths, guide.prices, budget, weights)).spent(guide.prices).sum(axis=1)
-        error = spent.std() * np.linalg.norm(weights) / weights.sum()
+        least_error = budget / len(labels)  # A few rows may all happen to cost the same.
+        error = max(spent.std() * np.linalg.norm(weights) / weights.sum(), least_error)
         safe = min(budget, _ALLOWANCE * budget - _STANDARD_ERRORS * error)
         thresholds.append(within_budget(rule, paths, guide.prices, safe, weights).threshold)
     return rule._replace(threshold=min(max(thresholds), 1e30))  # The first step is always taken.
