@@ -1,5 +1,6 @@
 """The study behind `featuregym select`."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,7 @@ from featuregym.studies.study import ALL_FEATURES, SELECTED, Comparison, Study
 
 # EDML clusters on every column, so as a baseline on a big table it gets fewer generations: rows × columns × classes.
 _EDML_WORK = 10_000_000
+_THREADED_WORK = 12_000
 
 
 class MetricStudy(Study):
@@ -57,6 +59,8 @@ def study_metric(problem: Problem, monitor: Monitor, agent: Any = "linear", matr
         return _fit(EDML(n_generations=n_generations), problem, rows, monitor)
 
     work = min(len(problem.X), SEARCH_ROWS) * problem.X.shape[1] * problem.table.n_classes
+    if work < _THREADED_WORK:  # Python's own work is then most of the search, and threads would only take turns at it.
+        problem = replace(problem, n_threads=1)
     n_generations = int(np.clip(_EDML_WORK // work, 1, EDML().n_generations))
     baselines = {
         ALL_FEATURES: Method(partial(edml, 0), 0.1),
