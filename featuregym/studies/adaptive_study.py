@@ -109,6 +109,7 @@ class AdaptiveStudy(Study):
         return [
             self.measure.meaning,
             f"{FIXED} measures the same columns on every row: the best that the budget buys.",
+            "Row by row, the other budgets only move where the same model stops; one trained for them may do better.",
             self.model.decision_.in_words(self.model.classes_, shares),
         ]
 

@@ -110,12 +110,12 @@ def study_rules(problem: Problem, monitor: Monitor, max_rules: int | None = None
 
     def trees(fit: Callable[..., Any], rows: Rows, monitor: Monitor) -> Fitted:
         labels, classes = rows.y.factorize()  # scikit-learn refuses classes such as 0.5 and 1.5.
-        model = fit(rows.X, labels, seed)
+        model = fit(rows.X, labels, seed, monitor)
         return Fitted(model, tuple(rows.X.columns), lambda X: problem.numbered(classes.to_numpy())[model.predict(X)])
 
     baselines = {
         ALL_FEATURES: Method(all_rules, 0.5),
-        "Decision tree": Method(partial(trees, lambda X, y, seed: small_tree(X, y, seed, sizes[0] + 1)), 0.05),
+        "Decision tree": Method(partial(trees, lambda X, y, seed, _: small_tree(X, y, seed, sizes[0] + 1)), 0.05),
         "Random forest": Method(partial(trees, random_forest), 0.5),
     }
     return RuleStudy(**conduct(problem, Method(few_rules, 1), baselines, BALANCED_ACCURACY, monitor))

@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from featuregym import Monitor
 from featuregym.studies.baselines import random_forest, small_tree
 from featuregym.studies.leaks import tree_on_one_column
 from featuregym.studies.rule_study import precision_interval
@@ -36,3 +37,9 @@ def test_the_leak_checks_tree_on_one_column_is_scikit_learns(seed):
     ):
         expected = tree.fit(seen[:, None], truth).predict(new[:, None])
         np.testing.assert_allclose(tree_on_one_column(seen, truth, new), expected)
+
+
+def test_under_a_time_limit_the_forest_is_the_same_or_else_smaller(wine):
+    whole, in_time, late = (random_forest(*wine, 0, Monitor(deadline=each)) for each in (np.inf, 1e300, 0))
+    assert (whole.predict_proba(wine[0]) == in_time.predict_proba(wine[0])).all()
+    assert (len(whole[-1].estimators_), len(late[-1].estimators_)) == (100, 5)

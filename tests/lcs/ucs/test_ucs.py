@@ -97,8 +97,8 @@ def test_a_rare_class_is_learned():
 def test_a_row_that_no_rule_matches_gets_the_class_shares(mixed):
     X, y = mixed
     X.iloc[0, [0, 1, 3, 4]] = np.nan
-    model = fg.UCSClassifier(200, 3000, random_state=0).fit(X.assign(serial=[f"s{i}" for i in range(150)]), y)
-    blank = X[:1].assign(serial="never seen")
+    model = fg.UCSClassifier(200, 3000, random_state=0).fit(X.assign(remark=[f"s{i}" for i in range(150)]), y)
+    blank = X[:1].assign(remark="never seen")
     np.testing.assert_allclose(model.predict_proba(blank)[0], y.value_counts(normalize=True).sort_index())
     assert model.explain(blank).empty
 
